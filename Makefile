@@ -33,7 +33,7 @@ test-hosts: setup
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup tests/provisioning
 
 bench: setup
-	missed=0; for each in isolation logs scale; do \
+	missed=0; for each in search logs scale; do \
 		PYTHONPATH=collections:tests $(BIN)/python -m benchmarks.$$each || missed=1; done; exit $$missed
 
 lint: .venv/installed

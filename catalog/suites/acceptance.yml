@@ -1,6 +1,7 @@
 ---
 formatVersion: 1
 description: What a cluster should pass before a tenant gets it, in an hour
+screeningRounds: 5
 checks:
   - entry: preflight/inventory
   - entry: memory/bandwidth

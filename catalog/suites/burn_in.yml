@@ -1,6 +1,7 @@
 ---
 formatVersion: 1
 description: Hours of load for new hardware. It takes 8 hours, or the time budget
+screeningRounds: 12
 checks:
   - entry: preflight/inventory
   - entry: memory/bandwidth

@@ -62,7 +62,9 @@ options:
     description: An earlier C(report.json) on the controller, whose speeds this run must keep up.
     type: path
   tolerance:
-    description: The share by which a job may be slower than its peers or the baseline. V(0.15) if unset.
+    description:
+      - The share by which a job may be slower than its peers or the baseline. V(0.15) if unset.
+      - It is also the share by which a node may be slower in every pair. That is V(0.05) if unset.
     type: raw
   pull_timeout:
     description: How long the nodes may take to pull the images, before any job starts. V(45m) if unset.

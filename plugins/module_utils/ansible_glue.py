@@ -12,6 +12,7 @@ from .errors import ReadinessError
 from .text import printable
 
 try:
+    from .analysis.command import analyze
     from .certificates.verifying import verify
     from .run.call import Call
     from .run.commands import certification
@@ -29,7 +30,7 @@ def _from_env(*names: str) -> dict[str, Any]:
     return {"fallback": (env_fallback, [f"K8S_AUTH_{name}" for name in names])}
 
 
-SHARED_OPTIONS: Options = {
+CONNECTION_OPTIONS: Options = {
     "kubeconfig": {"type": "raw", "no_log": False, **_from_env("KUBECONFIG")},
     "context": {"type": "str", **_from_env("CONTEXT")},
     "host": {"type": "str", **_from_env("HOST")},
@@ -39,9 +40,8 @@ SHARED_OPTIONS: Options = {
     "client_key": {"type": "path", "aliases": ["key_file"], "no_log": False, **_from_env("CLIENT_KEY", "KEY_FILE")},
     "validate_certs": {"type": "bool", "aliases": ["verify_ssl"], **_from_env("VALIDATE_CERTS", "VERIFY_SSL")},
     "proxy": {"type": "str", **_from_env("PROXY")},
-    "catalog_dir": {"type": "path"},
-    "_call": {"type": "dict"},
 }
+SHARED_OPTIONS: Options = {"catalog_dir": {"type": "path"}, "_call": {"type": "dict"}}
 NODE_OPTIONS: Options = {
     "platform": {"type": "str"},
     "rack_label": {"type": "str"},
@@ -81,6 +81,8 @@ _OWN_OPTIONS: dict[str, Options] = {
     },
     "workload_run": RUN_OPTIONS
     | {"spec": {"type": "dict"}, "image": {"type": "str"}, "command": {"type": "raw"}, "num_nodes": {"type": "int"}},
+    "analysis": {name: RUN_OPTIONS[name] for name in ("output_dir", "name", "tolerance")}
+    | {"logs": {"type": "path"}, "expect": {"type": "dict"}},
     "cluster_info": NODE_OPTIONS | {"show": {"type": "bool", "default": False}},
     "measurement_info": {
         "namespace": {"type": "str", "required": True},
@@ -101,13 +103,13 @@ _OWN_OPTIONS: dict[str, Options] = {
 
 def _ignore_other_cluster(params: dict[str, Any], given: list[str]) -> None:
     """Beside a kubeconfig that the task names, K8S_AUTH_* are another cluster's, such as a tenant's host."""
-    for name, option in SHARED_OPTIONS.items() if "kubeconfig" in given else ():
+    for name, option in CONNECTION_OPTIONS.items() if "kubeconfig" in given else ():
         if "fallback" in option and {name, *option.get("aliases", [])}.isdisjoint(given):
             params[name] = None
 
 
 def options_of(module: str) -> Options:
-    return SHARED_OPTIONS | _OWN_OPTIONS[module]
+    return ({} if module == "analysis" else CONNECTION_OPTIONS) | SHARED_OPTIONS | _OWN_OPTIONS[module]
 
 
 def missing_library() -> str | None:
@@ -125,6 +127,7 @@ def answer(module: str, given: dict[str, Any], *, check_mode: bool, **more: Any)
     _ignore_other_cluster(params, extras.pop("given"))
     call = Call(params, check_mode=check_mode, **extras)
     works: dict[str, Callable[[Call], dict[str, Any]]] = {
+        "analysis": analyze,
         "cluster_info": inspect,
         "measurement_info": measure,
         "certificate_info": verify,

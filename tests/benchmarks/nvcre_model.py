@@ -2,7 +2,7 @@
 
 import itertools
 
-from ansible_collections.readiness.gpu.plugins.module_utils.isolation.trials import Trial
+from ansible_collections.readiness.gpu.plugins.module_utils.search.trials import Trial
 
 _SMALLEST_GROUP = 2
 _MOST_PROBES = 5

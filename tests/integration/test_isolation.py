@@ -28,11 +28,12 @@ def faults(report):
     return [(fault["kind"], fault["name"]) for fault in report["fabricFaults"]]
 
 
-def test_a_healthy_cluster_is_held_to_its_hardware_and_needs_no_search(racks):
+def test_a_healthy_cluster_is_held_to_its_hardware_and_measured_in_three_rounds(racks):
     report = racks.certify(categories=[ALL_REDUCE])
     (found,) = report["categories"]
     bus = found["measurements"][0]
-    assert (report["result"], found["isolationRounds"], "trials" in found) == ("PASSED", 0, False)
+    assert (report["result"], found["isolationRounds"], found["trials"][-1]["round"]) == ("PASSED", 0, 3)
+    assert (report["fabric"]["groups"], report["fabric"]["detectable"]["slowdown"] < 0.07) == ([NODES], True)
     assert (bus["limitOrigin"], bus["passed"]) == ("expected", True)
     assert bus["limitBasis"].endswith("H100 SXM with 8 x 400 Gb/s by sysfs")
 
@@ -44,7 +45,7 @@ def test_mixed_faults_are_named_exactly(racks):
     assert (played.code, report["result"], report["failedNodes"], faults(report)) == (2, "FAILED", planted, [])
     assert len(named(report, "passed")) == 7
     crashed, slow, corrupt, _ = (node["message"] for node in report["failedNodeDetails"])
-    assert "gpu-0001 failed 2 jobs with each of" in crashed
+    assert "jobs with each of" in crashed
     assert "look at its GPUs" in crashed
     assert "look at its NICs" in slow
     assert "wrong value" in corrupt
@@ -78,9 +79,9 @@ def test_a_hung_node_is_found_and_later_checks_go_on_without_it(racks):
     ]
 
 
-def test_diagnose_tries_pairs_even_where_the_whole_passes(fleet):
-    fleet.fault("gpu-0001:slow=0.78")
-    assert fleet.certify(document())["result"] == "PASSED"
+def test_a_weak_node_is_found_where_the_whole_passes_unless_the_tolerance_allows_it(fleet):
+    fleet.fault("gpu-0001:slow=0.9")
+    assert fleet.certify(document(), tolerance=0.15)["result"] == "PASSED"
     report = fleet.certify(document(testScale="diagnose"))
     found = report["categories"][0]["diagnose"]
     assert (report["result"], found["stage"], found["confirmedFaulty"]) == ("FAILED", "complete", ["gpu-0001"])

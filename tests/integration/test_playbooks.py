@@ -13,6 +13,7 @@ import yaml
 from support import ROOT, corpus
 from support.builders import category, document, nodes
 from support.labs import eventually
+from support.nccl_logs import all_pairs
 from support.outputs import keys
 from support.playbooks import BIN, Played, command, environment, execute, play, read_until, start
 
@@ -202,6 +203,8 @@ def test_the_documented_examples_run(pair, tmp_path):
     pair.kubectl("delete", "pods", "--field-selector=status.phase=Running")
     tasks.append({"assert": {"that": "measured.bandwidth[-1].samples == 2"}})
     existing = {"training_namespace": pair.namespace, "training_selector": "readiness.gpu/job"}
+    existing["nccl_logs"] = str(all_pairs(tmp_path / "logs", 4))
+    tasks.append({"assert": {"that": "analysed.result == 'PASSED'"}})
     certified = {"categories": ["preflight/inventory"], "output_dir": str(tmp_path / "delivery")}
     pair.call(signing_key=keys(tmp_path)[0].read_text(), name="delivery", **certified)
     plays = [{"hosts": "localhost", "gather_facts": False, "vars": existing, "tasks": tasks}]

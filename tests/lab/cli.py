@@ -16,11 +16,11 @@ from types import ModuleType
 from typing import Any, NoReturn
 
 from lab import LabError, control_plane, processes, trainer
-from lab.simulated import faults, hardware, setup
+from lab.simulated import faults, hardware, measured, setup
 
 TIERS = ("simulated", "hosts")
 FILES = (*control_plane.FILES, setup.FOLDER, "tier")
-SIMULATED_ONLY = ("gpu", "platform", "rack_size", "network", "job_seconds", "seed", "fault")
+SIMULATED_ONLY = ("gpu", "platform", "rack_size", "network", "job_seconds", "seed", "fault", "fabric", "unlabelled")
 FAULT = "TARGET:KIND[=VALUE]"
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -54,12 +54,16 @@ def _parser() -> argparse.ArgumentParser:
 
     kinds = f"TARGET is a node, a rack or all; KIND is one of {', '.join(faults.KINDS)}"
     up = command("up", _up, "start a cluster and leave DIR/kubeconfig")
-    up.add_argument("--nodes", type=count, required=True, metavar="N")
+    up.add_argument("--nodes", type=count, metavar="N", help="required, unless --fabric gives them")
+    up.add_argument(
+        "--fabric", type=Path, metavar="FILE", help="replay the pairs of a CSV with the columns a, b, busbw"
+    )
     up.add_argument("--tier", choices=TIERS, default="simulated")
     up.add_argument("--gpus-per-node", type=count, metavar="G", help="default: what such machines have; 1 on hosts")
     up.add_argument("--gpu", choices=hardware.GPUS, help="default: h100")
     up.add_argument("--platform", choices=hardware.PLATFORMS, help="default: onprem")
     up.add_argument("--rack-size", type=count, metavar="K", help="default: no racks, but 18 for gb200 and gb300")
+    up.add_argument("--unlabelled", action="store_true", default=None, help="no label shows the racks")
     up.add_argument("--network", choices=hardware.NETWORKS, help="default: rdma")
     up.add_argument("--job-seconds", type=seconds, metavar="S", help="how long a benchmark lasts; default: 0")
     up.add_argument("--seed", type=int, metavar="S", help="of noise and chance faults; default: 0")
@@ -120,15 +124,25 @@ def _clear(directory: Path) -> None:
 def _starter(args: argparse.Namespace) -> Callable[[], None]:
     """Check the arguments before anything is touched."""
     given = {name: value for name in SIMULATED_ONLY if (value := getattr(args, name)) is not None}
+    if args.tier == "hosts" and given:
+        raise LabError(f"--{next(iter(given)).replace('_', '-')} is only for the simulated tier")
+    if not args.nodes and not args.fabric:
+        raise LabError("the following arguments are required: --nodes")
     if args.tier == "hosts":
-        if given:
-            raise LabError(f"--{next(iter(given)).replace('_', '-')} is only for the simulated tier")
         return partial(_hosts().up, args.directory, args.nodes, args.gpus_per_node or 1)
     planted = given.pop("fault", [])
     model = hardware.GPUS[args.gpu or hardware.Cluster.gpu]
     if model.rack_nvlink:
         given.setdefault("rack_size", hardware.NVLINK_RACK)
-    cluster = hardware.Cluster(nodes=args.nodes, gpus_per_node=args.gpus_per_node or model.per_node, **given)
+    nodes = args.nodes
+    if args.fabric:
+        given["fabric"] = measured.read(args.fabric)
+        nodes = len(given["fabric"])
+        if args.nodes not in (None, nodes) or "rack_size" in given:
+            raise LabError(
+                f"--fabric gives {nodes} nodes and no racks, so leave out --nodes, --rack-size and NVL72 GPUs"
+            )
+    cluster = hardware.Cluster(nodes=nodes, gpus_per_node=args.gpus_per_node or model.per_node, **given)
     return partial(setup.up, args.directory, cluster, [faults.parse(text, cluster) for text in planted])
 
 

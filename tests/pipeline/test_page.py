@@ -25,10 +25,15 @@ def interrupted_training():
     return replace(outcome, results=[*earlier, replace(last, judgement=judgement)])
 
 
+def across_two_switches(_check, nodes):
+    return 0.3 if len({int(node[1:]) % 3 == 0 for node in nodes}) > 1 else 1
+
+
 RUNS = {
     "2": lambda: whole_run(machines(2, simulated=True)),
     "64": lambda: whole_run(machines(64, simulated=True), {"n13": 0.5, "rack-5": 0.6}),
     "4096": lambda: whole_run(machines(4096, 32, simulated=True), {"n13": 0.5, "n3000": 0.4, "rack-70": 0.6}),
+    "hidden": lambda: whole_run(machines(16, 16, simulated=True), {"n5": 0.1, "all": across_two_switches}),
     "probes": interrupted_training,
     "hostile": hostile_run,
 }
@@ -58,6 +63,7 @@ def test_the_page_needs_nothing_and_fits_its_window(browser, tmp_path, name):
     assert page.locator("script, img").count() == 0
     assert page.locator("svg .limit").count() > 0
     assert page.locator(".timeline i").count() == 5 * (name == "probes")
+    assert page.locator(".heat svg").count() == (name in ("64", "4096", "hostile", "hidden"))
     backgrounds = []
     for look, media, scheme in (("light", "screen", "light"), ("dark", "screen", "dark"), ("print", "print", "dark")):
         page.emulate_media(media=media, color_scheme=scheme)

@@ -118,6 +118,7 @@ class SuiteCheck(Model):
 class Suite(Model):
     format_version: FormatVersion
     description: str
+    screening_rounds: Annotated[int, Field(ge=1, le=50)] = 3  # of pairs; each finds rarer failures of a node
     checks: list[SuiteCheck]
 
 

@@ -57,6 +57,11 @@ class Settings(Model):
     schedule_timeout: Duration = "20s"
     valid_for: Duration = "30d"
 
+    @property
+    def node_tolerance(self) -> float | None:
+        """A tolerance that the user sets holds for nodes too, in place of the search's stricter one."""
+        return self.tolerance if "tolerance" in self.model_fields_set else None
+
     @field_validator("node_health", mode="before")
     @classmethod
     def _one_or_several(cls, value: Any) -> Any:
@@ -86,6 +91,7 @@ class Request:
     isolate: bool
     time_budget: float | None
     tolerance: float
+    node_tolerance: float | None  # the same, if the user has set it
     baseline: Baseline | None
     handoff: bool = False
     scope: Scope | None = None  # None: all that the documents target
@@ -153,6 +159,7 @@ def read_request(
         isolate=settings.isolate,
         time_budget=parse_duration(settings.time_budget) if settings.time_budget else None,
         tolerance=settings.tolerance,
+        node_tolerance=settings.node_tolerance,
         baseline=None if baseline is None else read_baseline(baseline),
         handoff=handoff,
     )

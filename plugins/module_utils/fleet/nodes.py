@@ -155,6 +155,10 @@ def _has_gpu(labels: Labels, resources: Mapping[str, int], gpus: Gpus) -> bool:
     )
 
 
+def architecture_of(product: str, gpus: Gpus) -> str | None:
+    return _architecture({f"{GPU}.product": product}, gpus)
+
+
 def _architecture(labels: Labels, gpus: Gpus) -> str | None:
     if model := next((labels[label] for label in gpus.model_labels if labels.get(label)), None):
         words = _BRAND.sub("", model.lower()).split("-")

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from ..fleet import drift
 from ..judging.measurement import Measurement
 from ..judging.probes import rails
-from ..planning.findings import FabricFault
 from ..reporting.outcome import Outcome
+from ..search.findings import FabricFault
 from .marks import Standing
 
 Doubt = tuple[str, str]  # a node, and a sentence on it
@@ -27,7 +27,7 @@ def of_nodes(outcome: Outcome, nodes: Mapping[str, Standing]) -> dict[str, str]:
     faults = outcome.fabric_faults
     passed = [node.name for node in outcome.conclusion.nodes if node.verdict == "passed"]
     for name in passed:
-        if fault := next((fault for fault in faults if _touches(fault, plan.racks.get(name))), None):
+        if fault := next((fault for fault in faults if _touches(fault, name, plan.racks.get(name))), None):
             found[name] = f"A fault of the fabric touches it. {fault.message}"
         elif changes := _changes(plan.identities.get(name, {}), nodes.get(name)):
             found[name] = f"It has changed since the run: it {', and '.join(changes)}. Certify it again."
@@ -42,10 +42,8 @@ def _changes(before: dict[str, str], now: Standing | None) -> list[str]:
     return ["was rebooted"] if drift.rebooted(before, now.identity) else [] if now.ready else ["is not Ready"]
 
 
-def _touches(fault: FabricFault, rack: str | None) -> bool:
-    """A rail is named after its NIC, and its rack if it is confined to one."""
-    where = fault.name if fault.kind == "rack" else fault.name.partition(" in ")[2] if fault.kind == "rail" else ""
-    return where in ("", rack)
+def _touches(fault: FabricFault, node: str, rack: str | None) -> bool:
+    return node in fault.nodes if fault.kind in ("group", "path") else fault.rack in (None, rack)
 
 
 def _unrepeated(outcome: Outcome) -> Iterator[Doubt]:
@@ -53,7 +51,7 @@ def _unrepeated(outcome: Outcome) -> Iterator[Doubt]:
     for check in outcome.plan.asked if outcome.conclusion.result != "PASSED" else ():
         for blame in check.findings.unrepeated if check.findings else ():
             why = f"It was in a job of {check.entry} whose failure did not recur. Certify it again."
-            yield from ((name, why) for name in blame.nodes)
+            yield from ((name, why) for name in blame.nodes if not blame.chance)
 
 
 def _unlimited(outcome: Outcome) -> Iterator[Doubt]:

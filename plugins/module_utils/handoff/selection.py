@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 
@@ -26,7 +27,8 @@ def first_round(whole: Plan, nodes: Nodes, busy: Set[str], *, expected: int, rec
     targeted = targeted_by(whole)
     released = [name for name in targeted if name in nodes and nodes[name].released]
     anew = recertify or released == targeted
-    return _staffed(Scope(targeted, max(len(targeted), expected), released=[] if anew else released), nodes, busy)
+    scope = Scope(targeted, max(len(targeted), expected), released=[] if anew else released)
+    return _staffed(scope, nodes, busy, whole.racks)
 
 
 def next_round(whole: Plan, nodes: Nodes, busy: Set[str], last: Plan, held: Mapping[str, str]) -> Scope:
@@ -40,7 +42,8 @@ def next_round(whole: Plan, nodes: Nodes, busy: Set[str], last: Plan, held: Mapp
     earlier, targeted = scope_of(last), targeted_by(whole)
     dropped = {name: why for name, why in held.items() if name in targeted and not renewed(name)}
     released = [name for name in earlier.released if name in nodes and nodes[name].released]
-    return _staffed(Scope(targeted, earlier.needed, earlier.round + 1, [], released, dropped), nodes, busy)
+    scope = Scope(targeted, earlier.needed, earlier.round + 1, [], released, dropped)
+    return _staffed(scope, nodes, busy, whole.racks)
 
 
 def scope_of(plan: Plan) -> Scope:
@@ -49,7 +52,7 @@ def scope_of(plan: Plan) -> Scope:
     return plan.scope or Scope(targeted, max(len(targeted), plan.expected_nodes))
 
 
-def _staffed(scope: Scope, nodes: Nodes, busy: Set[str]) -> Scope:
+def _staffed(scope: Scope, nodes: Nodes, busy: Set[str], racks: Mapping[str, str]) -> Scope:
     untestable = [Exclusion(name, "untested", "Busy", _BUSY) for name in scope.nodes if name in busy]
     free = [name for name in scope.nodes if name in nodes and name not in busy]
     own = {*scope.nodes, *scope.dropped}
@@ -58,10 +61,21 @@ def _staffed(scope: Scope, nodes: Nodes, busy: Set[str]) -> Scope:
     repaired = [name for name in free if nodes[name].quarantined]
     # Enough nodes that were never in quarantine are company for each other.
     wanted = _PARTNERS if repaired or len(free) <= _PARTNERS else 0
-    partners = idle[:wanted]
+    partners = _nearest_first(idle, {racks.get(name) for name in free}, racks)[:wanted]
     if others and not partners and (len(free) == 1 or repaired == free):
         untestable += [Exclusion(name, "untested", "NoPartner", _ALONE) for name in free]
     return replace(scope, partners=partners, untestable=untestable)
+
+
+def _nearest_first(idle: Sequence[str], own: Set[str | None], racks: Mapping[str, str]) -> list[str]:
+    """A partner of the same rack tells a node from its uplink. Partners of one other rack would share theirs."""
+    taken: Counter[str | None] = Counter()
+    order = {}
+    for name in idle:
+        rack = racks.get(name)
+        order[name] = rack not in own, taken[rack]
+        taken[rack] += 1
+    return sorted(idle, key=order.__getitem__)
 
 
 def _alike(nodes: Nodes, names: Sequence[str]) -> list[str]:

@@ -9,9 +9,10 @@ from typing import Literal
 
 from ..documents.baseline import GPU_SPEEDS, SPEEDS, shape
 from ..planning.plan import Plan
+from ..reasons import THRESHOLD_VIOLATION
 from .measurement import Comparison, Measurement
 from .peers import floor_among
-from .results import THRESHOLD_VIOLATION, JobResult
+from .results import JobResult
 
 TCP_TOLERANCE = 0.5  # a shared network varies that much
 _FEWEST_PEERS = 3

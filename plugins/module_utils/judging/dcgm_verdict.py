@@ -11,8 +11,9 @@ from ..fleet.screening import HARDWARE
 from ..logs.dcgm import DcgmScan
 from ..logs.dcgm_summary import summarise_scan
 from ..planning.plan import Check
+from ..reasons import WORKLOAD_FAILED
 from ..units import format_duration
-from .results import WORKLOAD_FAILED, Ending, Judgement
+from .results import Ending, Judgement
 
 Summary = Mapping[str, Any]
 _SERIAL = re.compile(r'"serial_num"\s*:\s*"0*([1-9]\d{5,})"')  # cards without one give zeros or a placeholder

@@ -8,7 +8,6 @@ from ..planning.plan import Check
 from ..planning.ratings import Nics, Ratings
 
 _COLLECTIVES = ("all_reduce", "all_gather", "reduce_scatter", "alltoall")
-_LEAST_SHARP = 0.75
 
 
 @dataclass(frozen=True)
@@ -16,7 +15,6 @@ class Figure:
     basis: str  # how it was derived, or why there is none
     value: float = 0
     floor: float = 0
-    sharp: bool = False  # one node at half speed would take the job below the floor
 
 
 def expect(check: Check, nodes: int, racks: int, size: int, *, over_tcp: bool = False) -> Figure:
@@ -29,6 +27,7 @@ def expect(check: Check, nodes: int, racks: int, size: int, *, over_tcp: bool = 
         return Figure(why)
     ranks, alltoall = nodes * gpus, check.collective == "alltoall"
     peak, path = ratings.nvlink, f"{ratings.board} on NVLink"
+    # Across NVLink domains a ring has the NICs of a whole rack, so this figure is then only a lower bound.
     if not inside and ratings.nics:
         network, described = _network(ratings, ratings.nics, gpus, one_rack=racks == 1)
         # In an all-to-all each GPU sends what leaves its node through its own NIC.
@@ -38,10 +37,8 @@ def expect(check: Check, nodes: int, racks: int, size: int, *, over_tcp: bool = 
     sending = size * halves * (ranks - 1) / ranks / (peak * 1e9)
     share = sending / (sending + halves * (ranks - 1) * ratings.step_seconds)
     value = peak * share * (ratings.alltoall_share if alltoall else 1)
-    # Across NVLink domains a ring has the NICs of a whole rack, so this figure is only a lower bound.
-    sharp = value / peak >= _LEAST_SHARP and (inside or not ratings.nvlink_in_racks)
     basis = f"{ratings.pass_share:.0%} of the {value:.4g} GB/s expected of {path}"
-    return Figure(basis, value, float(f"{value * ratings.pass_share:.3g}"), sharp)
+    return Figure(basis, value, float(f"{value * ratings.pass_share:.3g}"))
 
 
 def _unknown_input(ratings: Ratings, size: int, *, inside: bool, over_tcp: bool) -> str | None:

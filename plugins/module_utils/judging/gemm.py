@@ -10,10 +10,11 @@ from ..documents.catalog import Signature
 from ..errors import counted, some
 from ..fleet.screening import HARDWARE
 from ..logs.components import ComponentScan, Series
+from ..reasons import NOT_STARTED, THRESHOLD_VIOLATION, WORKLOAD_FAILED
 from . import workload
 from .ended import Ended
 from .measurement import Measurement
-from .results import NOT_STARTED, THRESHOLD_VIOLATION, WORKLOAD_FAILED, Degraded, Judgement
+from .results import Degraded, Judgement
 
 
 def judge(job: Ended, signatures: Sequence[Signature]) -> Judgement:

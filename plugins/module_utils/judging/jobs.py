@@ -9,9 +9,10 @@ from dataclasses import replace
 from ..documents.catalog import Signature
 from ..errors import ReadinessError, some
 from ..planning.plan import Plan
+from ..reasons import NODE_UNHEALTHY
 from . import dcgm_verdict, gemm, nccl, probing, training, workload
 from .ended import Ended
-from .results import NODE_UNHEALTHY, Ending, JobResult, Judgement
+from .results import Ending, JobResult, Judgement
 
 _NOT_THE_TEST_S_DOING = {
     "setup": Judgement("setup", "SetupFailed"),

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from ..planning.plan import Check
+from ..reasons import THRESHOLD_VIOLATION
 from . import cel
 from .measurement import Measurement
-from .results import THRESHOLD_VIOLATION, Judgement
+from .results import Judgement
 
 
 def measure(check: Check, metric: str, value: float, unit: str) -> Measurement:

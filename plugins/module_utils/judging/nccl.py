@@ -9,12 +9,13 @@ from ..documents.catalog import Signature
 from ..errors import counted
 from ..logs.nccl import Bandwidth, NcclScan
 from ..planning.plan import Check
+from ..reasons import NOT_STARTED, WORKLOAD_FAILED
 from ..units import format_size
 from .ended import Ended
 from .expected import expect
 from .limits import judged, measure
 from .measurement import Measurement
-from .results import NOT_STARTED, WORKLOAD_FAILED, Judgement
+from .results import Judgement
 
 _ROTATED = "If the kubelet rotated it, raise containerLogMaxSize."
 
@@ -56,7 +57,9 @@ def judge_bandwidth(job: Ended, largest: Bandwidth) -> Judgement:
 
 
 def _against_expected(measurement: Measurement, job: Ended, size: int) -> Measurement:
-    over_tcp = len(job.nodes) > 1 and (not job.transports or "Socket" in job.transports)
+    # Our own jobs always log their network. Another's log may not, and is then held to the NICs that were stated.
+    unseen = not job.transports and not job.check.workload.own
+    over_tcp = len(job.nodes) > 1 and (unseen or "Socket" in job.transports)
     figure = expect(job.check, len(job.nodes), job.racks, size, over_tcp=over_tcp)
     if not figure.floor:
         return replace(measurement, basis=figure.basis)
@@ -100,7 +103,8 @@ def _failure(job: Ended) -> str | None:
             "slow, lower maxBytes, numIterations or numCycles."
         )
     said = f" It reported: {scan.failures[0].rstrip('.')}." if scan.failures else ""
-    return f"{failure or 'It exited with code 0, but failed.'}{said}" if failure or said else None
+    ended = "It exited with code 0, but failed." if job.ending.exit_code == 0 else ""
+    return f"{failure or ended}{said}".strip() if failure or said else None
 
 
 def _gap_in_proof(job: Ended) -> str | None:

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ..fleet.screening import HARDWARE, Verdict
-from ..planning.findings import FABRIC_FAULT
 from ..planning.plan import Plan
+from ..search.findings import FABRIC_FAULT
 from .probes.assessment import Inventory, Symptom, gravest
 from .probing import told
 from .results import JobResult

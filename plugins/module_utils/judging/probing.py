@@ -11,13 +11,14 @@ from ..fleet.screening import HARDWARE
 from ..logs.nccl import Bandwidth
 from ..logs.probes import Exchanges, ProbeScan
 from ..planning.plan import Probe
+from ..reasons import NOT_STARTED, STALLED, WORKLOAD_FAILED
 from . import training
 from .ended import Ended
 from .nccl import judge_bandwidth
 from .probes import collectives
 from .probes.assessment import Assessment, Probed, Symptom
 from .probes.job import assess
-from .results import NOT_STARTED, STALLED, WORKLOAD_FAILED, Judgement
+from .results import Judgement
 
 _MOST_TOLD = 3
 

@@ -6,18 +6,12 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ..logs.nccl import Bandwidth
-from ..planning.findings import FabricFault
 from ..planning.naming import JobKey
 from ..planning.plan import Plan
+from ..search.findings import FabricFault
 from .goodput import Goodput
 from .measurement import Measurement
 from .probes.assessment import Assessment
-
-WORKLOAD_FAILED = "WorkloadFailed"
-THRESHOLD_VIOLATION = "ThresholdViolation"
-STALLED = "WorkloadStalled"
-NOT_STARTED = "NotStarted"
-NODE_UNHEALTHY = "NodeUnhealthy"
 
 EndingKind = Literal["exited", "timeout", "stalled", "disrupted", "unhealthy", "setup"]
 

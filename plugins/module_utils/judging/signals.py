@@ -9,9 +9,9 @@ from dataclasses import replace
 from ..documents.standards import Standards
 from ..errors import some
 from ..fleet.ports import shared_rails
-from ..planning.findings import FABRIC_FAULT, FabricFault
 from ..planning.naming import JobKey
 from ..planning.plan import Plan
+from ..search.findings import FABRIC_FAULT, FabricFault, rail_name
 from .probes import counters, fleet
 from .probes.assessment import Assessment, Inventory
 from .probing import with_assessment
@@ -60,19 +60,16 @@ def _after_load(plan: Plan, results: list[JobResult], before: dict[str, Inventor
 def _on_rails(plan: Plan, results: list[JobResult]) -> list[JobResult]:
     """A NIC that is faulty throughout a rack, or on most nodes, is no fault of theirs."""
     nics: dict[str, set[str]] = {node: set() for result in results for node in result.nodes(plan)}
-    for fault in (fault for result in results for fault in _of(result).faults if fault.nic):
-        nics.setdefault(fault.node, set()).add(str(fault.nic))
+    for own in (fault for result in results for fault in _of(result).faults if fault.nic):
+        nics.setdefault(own.node, set()).add(str(own.nic))
     said = {(fault.node, fault.nic): fault.message for result in results for fault in _of(result).faults}
     rails: dict[tuple[str, str | None], FabricFault] = {}
     for (nic, rack), nodes in shared_rails(nics, plan.racks).items():
         where = f"all {len(nodes)} nodes of rack {rack}" if rack else f"{len(nodes)} of {len(nics)} nodes"
         message = f"{nic} is faulty on {where} ({some(nodes)}), so look at that rail's switch. {said[nodes[0], nic]}"
-        rails |= dict.fromkeys(((node, nic) for node in nodes), FabricFault("rail", rail_name(nic, rack), message))
+        fault = FabricFault("rail", rail_name(nic, rack), message, tuple(nodes))
+        rails |= dict.fromkeys(((node, nic) for node in nodes), fault)
     return [_behind(result, rails) for result in results] if rails else results
-
-
-def rail_name(nic: str, rack: str | None) -> str:
-    return f"{nic} in {rack}" if rack else nic
 
 
 def _behind(result: JobResult, rails: dict[tuple[str, str | None], FabricFault]) -> JobResult:

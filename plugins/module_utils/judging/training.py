@@ -10,11 +10,12 @@ from ..documents.options import TRAINING_METRICS
 from ..errors import ReadinessError
 from ..logs.training_records import Attempt
 from ..planning.plan import Check, Training
+from ..reasons import NOT_STARTED, WORKLOAD_FAILED
 from .ended import Ended
 from .goodput import Goodput, measure_goodput
 from .limits import judged, measure
 from .measurement import Measurement
-from .results import NOT_STARTED, WORKLOAD_FAILED, Judgement
+from .results import Judgement
 
 _TIME_IS_UP = "exiting program after"  # Megatron's line for exitDurationMins
 

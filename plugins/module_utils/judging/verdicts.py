@@ -10,12 +10,13 @@ from typing import Literal
 from ..documents.standards import Action
 from ..errors import counted, some
 from ..fleet.screening import HARDWARE, Exclusion, Verdict
-from ..planning.findings import Findings
 from ..planning.plan import Plan
+from ..reasons import NOT_STARTED, STALLED, WORKLOAD_FAILED
+from ..search.findings import Findings
 from .health import HealthFinding, widespread
 from .node_signals import Signals, of_nodes
 from .probes.assessment import gravest
-from .results import NOT_STARTED, STALLED, WORKLOAD_FAILED, JobResult, Judgement
+from .results import JobResult, Judgement
 from .searches import complaints
 
 _WORST_FIRST = ("failed", "suspect", "untested", "passed")
@@ -182,8 +183,8 @@ def _node_verdicts(plan: Plan, results: Sequence[JobResult], signals: dict[str, 
     found = _found(plan)
     for name in plan.nodes:
         standing = [result for result in ran[name] if _stands(plan, result)]
-        own = _blame(plan, standing, groups) or _coverage(plan, standing, due[name]) or _passed(ran[name])
-        said = filter(None, [signals.get(name, Signals()).verdict, own, found.get(name)])
+        own = _blame(plan, standing, groups) or _coverage(plan, standing, due[name])
+        said = filter(None, [signals.get(name, Signals()).verdict, own, found.get(name), _passed(ran[name])])
         verdict, reason, message = min(said, key=lambda each: _WORST_FIRST.index(each[0]))
         evidence = [evidence.path for result in ran[name] for evidence in result.all_evidence]
         # Another document of the file may have left it out.

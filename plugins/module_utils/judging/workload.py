@@ -6,9 +6,10 @@ from collections.abc import Sequence
 
 from ..documents.catalog import Signature
 from ..logs.training_summary import mean_bandwidths
+from ..reasons import STALLED, WORKLOAD_FAILED
 from .ended import Ended
 from .nccl import judge_bandwidth, wrong_values
-from .results import STALLED, WORKLOAD_FAILED, Judgement
+from .results import Judgement
 
 
 def judge(job: Ended, signatures: Sequence[Signature]) -> Judgement:

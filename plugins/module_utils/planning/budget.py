@@ -8,13 +8,13 @@ from dataclasses import replace
 from ..errors import ReadinessError, some
 from ..judging.expected import expect
 from ..units import format_duration
+from .pairwise import measures_each_node
 from .plan import Check, Plan
 from .probes import lasting, load_seconds
 from .sweeps import Allowance, Sweep, with_flags
 
 START_SECONDS = 45  # for a job's pods to start and go, with the images there
 TRIAL_SECONDS = 10
-_SCREENING_ROUNDS = 3  # at most, on a healthy cluster
 _LEAST_SECONDS = 10
 _EXIT_FLAG = "--exit-duration-in-mins"
 # GB/s, until a pilot has run.
@@ -75,7 +75,7 @@ def within_budget(plan: Plan, budget: float | None) -> Plan:
         )
     cuttable = [check for check in checks if _can_be_cut(check)]
     fixed = [check for check in checks if not _can_be_cut(check)]
-    taken = _overhead(plan, [allow(check, 1) for check in checks]) + sum((c.seconds or 0) * _turns(c) for c in fixed)
+    taken = _overhead([allow(check, 1) for check in checks]) + sum((c.seconds or 0) * _turns(c) for c in fixed)
     least = sum(map(_least, cuttable))
     if budget < taken + least:
         slowest = max(fixed, key=lambda check: check.seconds or 0, default=None)
@@ -94,14 +94,14 @@ def planned_seconds(plan: Plan) -> float | None:
     if any(check.seconds is None for check in checks):
         return None
     loads = [max(check.seconds or 0, check.allowance.seconds if check.allowance else 0) for check in checks]
-    return _overhead(plan, checks) + sum(load * _turns(check) for load, check in zip(loads, checks, strict=True))
+    return _overhead(checks) + sum(load * _turns(check) for load, check in zip(loads, checks, strict=True))
 
 
-def _overhead(plan: Plan, checks: list[Check]) -> float:
-    screens = any(check.search and check.job_size > 2 for check in checks) or (
-        len(plan.nodes) > 1 and any(check.search and check.search.diagnose for check in checks)
-    )
-    trials = sum(map(needs_pilot, checks)) + _SCREENING_ROUNDS * screens
+def _overhead(checks: list[Check]) -> float:
+    searches = [check.search for index, check in enumerate(checks) if measures_each_node(checks, index)]
+    # Within NVLink domains, the pairs run once more through the NICs.
+    screening = sum(search.rounds * (2 if search.nvlink_domains else 1) for search in searches if search)
+    trials = sum(map(needs_pilot, checks)) + screening
     return START_SECONDS * sum(map(_turns, checks)) + (START_SECONDS + TRIAL_SECONDS) * trials
 
 

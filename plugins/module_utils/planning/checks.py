@@ -17,7 +17,6 @@ from ..units import parse_duration, parse_size
 from . import grouping, nics, storage
 from .budget import allow
 from .categories import Resolved, resolve
-from .findings import Search
 from .megatron import Megatron
 from .merging import merge
 from .mpi import NCCL_ENV, mpirun_flags
@@ -25,6 +24,7 @@ from .plan import Check, Group, Plan, Start, Workload
 from .probes import Probing, lasting, load_seconds
 from .ratings import Ratings, rate
 from .sites import Inputs, Site, queued_labels
+from .stages import Search
 from .tailoring import Family, Tailoring
 
 _FAMILIES: dict[str, Family] = {"dcgmi": "diagnostic", "gemm": "compute", "probe": "compute"}
@@ -145,7 +145,8 @@ class _Draft:
         options = self._options
         given = options.mlnx_per_node or len(options.network_attachments) or None
         variables = [*entry.env, *(variable.name for variable in options.env)]
-        found = rate(inputs.catalog.figures, inputs.request.expect, self.site.fleet.eligible, self.gpus, variables)
+        products = (node.product for node in self.site.fleet.eligible)
+        found = rate(inputs.catalog.figures, inputs.request.expect, products, self.gpus, variables)
         return replace(found, most_nics=given, nvlink_in_racks=self._nvlink_in_racks(env))
 
     def _nvlink_in_racks(self, env: dict[str, str]) -> bool:
@@ -162,7 +163,10 @@ class _Draft:
         options, diagnose = self._options, self.item.scale == "diagnose"
         if not self.site.isolates(self.item.category.entry, asked=diagnose or bool(options.min_group_size)):
             return None
+        request, suites = self.site.inputs.request, self.site.inputs.catalog.suites
         search = Search(diagnose, options.min_group_size or 2, nvlink_domains=self._nvlink_in_racks(env))
+        search = replace(search, node_tolerance=request.node_tolerance)
+        search = replace(search, rounds=suites[request.suite].screening_rounds) if request.suite else search
         return search if self.item.entry.runs_nccl or self.item.entry.probe in ("matmul", "bandwidth") else None
 
     def _fit(self, nodes: int) -> int:

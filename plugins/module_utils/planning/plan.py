@@ -10,13 +10,14 @@ from ..documents.request import Timeouts
 from ..fleet.scope import Scope
 from ..fleet.screening import Exclusion
 from ..judging.health import HealthRule
-from .findings import FabricFault, Findings, Search, Stage
+from ..search.findings import FabricFault, Findings
 from .naming import JobKey
 from .ratings import Nics, Ratings
+from .stages import Search, Stage
 from .sweeps import Allowance
 
 Object = dict[str, Any]
-Launcher = Literal["job", "trainjob"]
+Launcher = Literal["job", "trainjob", "none"]  # "none": the jobs are known from their logs
 # "alone": one pod. "mpi": pod 0 runs the command and reaches the others by ssh. "each": every pod runs it.
 Start = Literal["alone", "mpi", "each"]
 Output = Literal["nccl-tests", "dcgmi", "megatron", "gemm", "probe", "own"]

@@ -10,9 +10,9 @@ from ..documents.catalog import Entry
 from ..documents.options import Options
 from ..fleet.screening import HARDWARE
 from . import storage
-from .findings import Stage
 from .plan import CONTAINER, Check, Group, Object, Probe, Training
 from .sites import Site
+from .stages import Stage
 from .sweeps import with_flags
 
 _SECONDS_FLAG = "--seconds"

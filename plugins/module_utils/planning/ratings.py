@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
 from ..documents.expectation import Expectation
 from ..documents.hardware import Figures
-from ..fleet.nodes import Node
 from ..units import parse_size
 
 
@@ -45,11 +44,13 @@ def stated_nics(expect: Expectation) -> Nics | None:
     return Nics(expect.nics, expect.nic_gbps, "certify_expect") if expect.nics and expect.nic_gbps else None
 
 
-def rate(figures: Figures, expect: Expectation, nodes: Sequence[Node], gpus: int, variables: Sequence[str]) -> Ratings:
-    """`variables` are those that the user or the entry sets."""
+def rate(
+    figures: Figures, expect: Expectation, products: Iterable[str | None], gpus: int, variables: Sequence[str]
+) -> Ratings:
+    """`products` are the GPUs' models, and `variables` those that the user or the entry sets."""
     if tuned := [name for name in variables if any(fnmatchcase(name, glob) for glob in figures.voided_by)]:
         return Ratings(f"{tuned[0]} is set")
-    names = {_board(figures, product) for product in {node.product for node in nodes}}
+    names = {_board(figures, product) for product in set(products)}
     if len(names) != 1 or not (name := names.pop()):
         return Ratings("the catalog has no figure for these GPUs")
     board = figures.boards[name]

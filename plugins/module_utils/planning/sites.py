@@ -17,9 +17,9 @@ from ..fleet.scope import Scope
 from ..fleet.screening import CORDON_TAINT, MIXED, Exclusion, Fleet, screen
 from ..fleet.survey import Survey
 from ..judging.health import HealthRule
+from ..search.findings import FabricFault
 from ..units import parse_duration
 from . import nics
-from .findings import FabricFault
 from .plan import Check, Object, Plan
 from .ratings import stated_nics
 from .tailoring import Family, Situation, Tailoring, tailor

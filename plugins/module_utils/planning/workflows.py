@@ -16,13 +16,13 @@ from . import grouping, nics
 from .conditions import Circumstances, Settled, settle
 from .conversion import as_workflow
 from .dependencies import find_runtime, sort_dependencies
-from .findings import Search
 from .lowering import Lowered, gpus_in, lower, trainer_mpi_env
 from .measuring import with_measurements
 from .merging import merge
 from .mpi import NCCL_ENV
 from .plan import Check, Group, NicAccess, Plan, Workload
 from .sites import Inputs, Site, queued_labels
+from .stages import Search
 from .tailoring import Tailoring
 
 _CORDON_RULE = "node.spec.unschedulable==true"  # the built-in rule does the same, and knows who was cordoned before

@@ -11,10 +11,10 @@ from typing import Any
 from ..errors import counted
 from ..judging.results import JobResult
 from ..judging.searches import complaints
-from ..planning.findings import Findings
 from ..planning.plan import Check, Group, Plan
+from ..search.findings import Findings
 from ..units import format_duration, format_size
-from . import search
+from . import fabric, search
 from .sweeps import sweep
 
 Json = dict[str, Any]
@@ -49,7 +49,7 @@ class Category:
             **if_set(
                 failureReason=self.status != "Succeeded" and (worst.judgement.message if worst else "".join(found[:1])),
                 statusDetail=self._detail(),
-                runtime=results and format_duration(seconds),
+                runtime=results and self.plan.launcher != "none" and format_duration(seconds),
                 runtimeSeconds=round(seconds),
                 testScale=check.scale,
                 nodesPerJob=check.job_size,
@@ -77,6 +77,7 @@ class Category:
                 degradedComponents=degraded,
                 trials=search.trials(self.plan, self.staged),
                 unrepeatedFailures=[asdict(blame) for blame in findings.unrepeated],
+                fabric=fabric.of_check(self.plan, findings, self.staged or results),
             ),
             "measurements": [entry for result in results + reruns for entry in self._measurements(result)],
             "isolationRounds": findings.rounds,

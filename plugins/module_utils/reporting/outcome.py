@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ..judging.health import HealthFinding
 from ..judging.results import JobResult
 from ..judging.verdicts import Conclusion, conclude
-from ..planning.findings import FabricFault
 from ..planning.plan import Plan
+from ..search.findings import FabricFault
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,13 @@ class Outcome:
     def fabric_faults(self) -> list[FabricFault]:
         shown = {fault.name: fault for result in self.results[::-1] for fault in result.judgement.fabric_faults}
         others = [fault for fault in self.plan.all_fabric_faults if fault.kind != "rail" or fault.name not in shown]
-        return others + [shown[name] for name in sorted(shown)]
+        faults = others + [shown[name] for name in sorted(shown)]
+        return [fault if fault.nodes else replace(fault, nodes=self._nodes_behind(fault)) for fault in faults]
+
+    def _nodes_behind(self, fault: FabricFault) -> tuple[str, ...]:
+        """Of a fault that names none: those of its rack, or else all."""
+        nodes = sorted({*self.plan.nodes, *(each.node for each in self.plan.excluded)})
+        return tuple(node for node in nodes if fault.rack in (None, self.plan.racks.get(node)))
 
     @cached_property
     def conclusion(self) -> Conclusion:

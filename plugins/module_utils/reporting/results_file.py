@@ -10,6 +10,7 @@ from ..judging.searches import complaints
 from ..judging.verdicts import NodeVerdict, describe_job
 from ..planning.plan import Check, Plan
 from ..units import format_time
+from . import fabric
 from .category import Category, Json, if_set
 from .outcome import Outcome
 
@@ -47,8 +48,9 @@ def build_report(outcome: Outcome) -> Json:
         **if_set(failedNodeDetails=[{"name": n.name, "reason": n.reason, "message": n.message} for n in failed]),
         **if_set(nodeResults=_node_results(outcome)),
         "nodes": [_node(node, plan) for node in conclusion.nodes],
-        "fabricFaults": [asdict(fault) for fault in outcome.fabric_faults],
-        "notes": plan.notes + _log_gaps(outcome),
+        "fabricFaults": [asdict(fault) | {"nodes": list(fault.nodes)} for fault in outcome.fabric_faults],
+        "fabric": fabric.of_run(plan),
+        "notes": plan.notes + fabric.disagreements(plan)[:_MOST_GAPS] + _log_gaps(outcome),
     }
 
 
@@ -103,7 +105,7 @@ def _node_results(outcome: Outcome) -> list[Json]:
     for result in sorted(outcome.results, key=lambda result: (result.judgement.status != "passed", result.key)):
         check, group = plan.locate(result.key)
         status = "Passed" if result.judgement.status == "passed" else "Failed"
-        for name in result.nodes(plan) if check.workload.own and not check.stage else ():
+        for name in result.nodes(plan) if check.workload.own and not check.stage and plan.launcher != "none" else ():
             rack = check.domains.get(name) or plan.racks.get(name)
             rows[name] = {"name": name, "group": group.name, **if_set(rack=rack), "status": status}
     return [rows[name] for name in sorted(rows)]

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..judging.results import JobResult
-from ..planning.findings import Findings, Stage
 from ..planning.plan import Check, Plan
+from ..planning.stages import Stage
+from ..search.findings import FabricFault, Findings
 
 Json = dict[str, Any]
 # The nearest of NVCRE's stages.
@@ -55,7 +56,7 @@ def diagnosis(plan: Plan, check: Check, staged: Sequence[JobResult]) -> Json:
         "healthyCount": len(nodes.difference(failed, suspect, findings.untested)) if ended else 0,
         "suspectCount": len(failed) + len(suspect),
         "confirmedFaulty": failed,
-        "infrastructureFaults": [_fault(plan, fault.name, nodes, suspect) for fault in findings.faults],
+        "infrastructureFaults": [_fault(plan, fault, nodes, suspect) for fault in findings.faults],
         "tests": [test for _, test in tests],
     }
     speeds = [(r.judgement.bandwidth.busbw, test) for r, test in tests if r.judgement.bandwidth and test["nodes"][1:]]
@@ -78,6 +79,11 @@ def _test(plan: Plan, result: JobResult, stage: Stage) -> Json:
     }
 
 
-def _fault(plan: Plan, name: str, nodes: set[str], suspect: set[str]) -> Json:
-    inside = {node for node in nodes if plan.racks.get(node) == name} or suspect
-    return {"domain": name, "groupA": sorted(inside), "groupB": sorted(nodes - inside), "stage": "inter-screening"}
+def _fault(plan: Plan, fault: FabricFault, nodes: set[str], suspect: set[str]) -> Json:
+    inside = set(fault.nodes) or {node for node in nodes if plan.racks.get(node) == fault.name} or suspect
+    return {
+        "domain": fault.name,
+        "groupA": sorted(inside),
+        "groupB": sorted(nodes - inside),
+        "stage": "inter-screening",
+    }

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 
 from ..errors import some
-from ..planning.findings import FABRIC_FAULT
+from ..search.findings import FABRIC_FAULT
+from . import fabric
 from .boxes import banner, bullets, card, cut, fields, heading, wrap
 from .category import Json
 
@@ -27,8 +28,8 @@ def render_report(report: Json) -> str:
     )
     for category in report["categories"]:
         lines += card(f"{category['domain']}/{category['variant']}", _category(category))
-    if report["fabricFaults"]:
-        lines += card("Fabric", bullets([f"{f['name']} ({f['kind']}): {f['message']}" for f in report["fabricFaults"]]))
+    if found := _fabric(report):
+        lines += card("Fabric", found)
     if findings := _findings(report):
         lines += card("Nodes", bullets(findings))
     for title, field in (("Warnings", "warnings"), ("Unread", "unread")):
@@ -36,6 +37,13 @@ def render_report(report: Json) -> str:
     if report["notes"]:
         lines += card("Notes", bullets(report["notes"]))
     return "\n".join(lines + card("Summary", _summary(report)))
+
+
+def _fabric(report: Json) -> list[str]:
+    faults = bullets([f"{f['name']} ({f['kind']}): {f['message']}" for f in report["fabricFaults"]])
+    said = fabric.sentences(report["fabric"]) if report["totalNodes"] > 1 and "endedAt" in report else []
+    said += filter(None, [fabric.further_jobs(report["fabric"])])
+    return faults + [line for sentence in said for line in wrap(sentence)]
 
 
 def _category(category: Json) -> list[str]:

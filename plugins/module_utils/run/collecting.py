@@ -6,7 +6,6 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..isolation.staging import is_short
 from ..judging.ended import Ended
 from ..judging.jobs import judge_job
 from ..judging.log_gaps import with_gaps
@@ -23,6 +22,7 @@ from ..units import format_duration
 from .context import Context
 from .following import Following
 from .observing import Waiting, ending_of
+from .staging import is_short
 from .state import ActiveJob
 
 

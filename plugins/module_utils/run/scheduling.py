@@ -7,8 +7,6 @@ from collections.abc import Collection, Iterable, Sequence, Set
 from dataclasses import replace
 
 from ..errors import some
-from ..isolation.inquiry import Inquiry
-from ..isolation.staging import pilot
 from ..judging.results import JobResult
 from ..planning import budget
 from ..planning.grouping import regrouped
@@ -16,6 +14,8 @@ from ..planning.naming import JobKey
 from ..planning.plan import Amendment, Check, Plan
 from ..planning.probes import looks_at_short_nodes
 from ..reporting.outcome import Outcome
+from .inquiry import Inquiry
+from .staging import pilot
 
 
 def next_move(so_far: Outcome) -> list[JobKey] | Amendment:
@@ -74,7 +74,7 @@ def _before(so_far: Outcome, index: int) -> Amendment | None:
     """A node that is known to be bad would only fail the others' jobs."""
     plan, check = so_far.plan, so_far.plan.checks[index]
     nodes = {node for group in check.groups for node in group.nodes}
-    if check.fewest_nodes and (out := sorted(nodes & _known_bad(so_far))):
+    if check.fewest_nodes and (out := sorted(nodes & _known_bad(so_far, check))):
         rest = sorted(nodes.difference(out))
         groups = regrouped(check, rest)
         left_out = sorted(set(rest).difference(*(group.nodes for group in groups)))
@@ -88,10 +88,10 @@ def _is_first_inventory(plan: Plan, index: int) -> bool:
     return not any(check.probe and check.probe.short for check in plan.checks[:index])
 
 
-def _known_bad(so_far: Outcome) -> set[str]:
+def _known_bad(so_far: Outcome, check: Check) -> set[str]:
     bad = {node.name for node in so_far.conclusion.nodes if node.verdict == "failed"}
-    racks = {fault.name for fault in so_far.plan.all_fabric_faults if fault.kind == "rack"}
-    behind = {node for node, rack in so_far.plan.racks.items() if rack in racks}
+    kinds = ("rack", "group", "path") if check.job_size > 1 else ("rack",)
+    behind = {node for fault in so_far.fabric_faults if fault.kind in kinds for node in fault.nodes}
     # Also where it is no node's own fault: a load would only repeat what the inventory has said.
     unfit = [
         r

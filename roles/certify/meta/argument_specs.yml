@@ -29,7 +29,7 @@ argument_specs:
       certify_rack_label:
         description: The node label that names a rack, if it is none of the well-known ones.
         type: str
-      certify_catalog_dir:
+      certify_catalog_dir: &catalog_dir
         description: A folder of your own catalog entries and suites, which add to or replace the built-in ones.
         type: str
       certify_nodes_file:
@@ -64,7 +64,7 @@ argument_specs:
       certify_suite:
         description: Instead, V(smoke), V(acceptance), V(burn_in) or a suite of your own. With none of the four, V(smoke) runs.
         type: str
-      certify_expect:
+      certify_expect: &expect
         description: >-
           What was paid for, as C(nodes), C(gpus_per_node), C(fabric), C(nics), C(nic_gbps) and C(oversubscription).
           A shortfall fails the run.
@@ -79,8 +79,10 @@ argument_specs:
       certify_baseline:
         description: Path to an earlier C(report.json), whose speeds this run must keep up.
         type: str
-      certify_tolerance:
-        description: The share by which a job may be slower than its peers or the baseline. V(0.15) if unset.
+      certify_tolerance: &tolerance
+        description:
+          - The share by which a job may be slower than its peers or the baseline. V(0.15) if unset.
+          - It is also the share by which a node may be slower in every pair. That is V(0.05) if unset.
         type: raw
       certify_name:
         description: The run's name. Defaults to the document's, else V(certification).
@@ -88,7 +90,7 @@ argument_specs:
       certify_namespace:
         description: Where the pods and the journal go. Defaults to the document's, else V(gpu-readiness).
         type: str
-      certify_output_dir:
+      certify_output_dir: &output_dir
         description: Folder for the reports and C(evidence/).
         type: str
         default: readiness-report
@@ -131,6 +133,23 @@ argument_specs:
   report:
     short_description: Write a run's reports again from its journal
     options: *run
+
+  analyze:
+    short_description: Judge nccl-tests logs that any launcher made, and fail unless they pass
+    description:
+      - Needs no cluster, and never signs or releases.
+      - Registers the return values of M(readiness.gpu.analysis) as C(certify_result).
+    options:
+      analyze_logs:
+        description: The folder of logs, which is searched recursively. It is required.
+        type: str
+      certify_output_dir: *output_dir
+      certify_name:
+        description: The name in the reports. V(analysis) if unset.
+        type: str
+      certify_expect: *expect
+      certify_tolerance: *tolerance
+      certify_catalog_dir: *catalog_dir
 
   cancel:
     short_description: Stop a run and remove what it made

@@ -112,7 +112,8 @@ class Fabric:
             shares.append(SLOW_NIC)  # every ring waits for it
         # The GPU of a dead NIC shares its neighbour's, and everyone waits for those two.
         lame = self.rdma and any(len(self.nics(host)) < NICS for host in self.hosts)
-        return self._healthy() * min(shares) * (0.5 if lame else 1)
+        measured = self.planted.cluster.slowest_share(host.node for host in self.hosts)
+        return self._healthy() * measured * min(shares) * (0.5 if lame else 1)
 
     @cached_property
     def _hops(self) -> float:

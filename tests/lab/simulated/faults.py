@@ -116,4 +116,7 @@ class Planted:
         """The faults of a job's nodes, and of the uplinks that it crosses."""
         racks = {self.cluster.racks[node] for node in nodes}
         targets = {"all", *nodes, *(racks if len(racks) > 1 else ())}
-        return [fault for fault in self.faults if fault.kind in kinds and fault.target in targets]
+        met = [fault for fault in self.faults if fault.kind in kinds and fault.target in targets]
+        # A pair whose measured job failed loses its peer every time.
+        broken = "transient" in kinds and 0 in self.cluster.pair_shares(nodes).values()
+        return [*met, Fault("all", "transient", "1")] if broken else met

@@ -1,7 +1,11 @@
 """What the simulated machines are made of."""
 
-from dataclasses import dataclass
+import itertools
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from functools import cached_property
+
+from lab.simulated.measured import Shares
 
 GPU_RESOURCE = "nvidia.com/gpu"
 RDMA_RESOURCE = "rdma/rdma_shared_device_a"
@@ -68,6 +72,8 @@ class Cluster:
     network: str = "rdma"
     job_seconds: float = 0
     seed: int = 0
+    unlabelled: bool = False  # no label shows the racks
+    fabric: Shares | None = field(default=None, hash=False)  # measured, and then it names the nodes
 
     @property
     def model(self) -> Gpu:
@@ -80,5 +86,16 @@ class Cluster:
     @cached_property
     def racks(self) -> dict[str, str | None]:
         """Every node's rack, by node name."""
+        if self.fabric:
+            return dict.fromkeys(sorted(self.fabric))
         size = self.rack_size
         return {f"gpu-{index:04}": f"rack-{index // size}" if size else None for index in range(self.nodes)}
+
+    def pair_shares(self, nodes: Iterable[str]) -> dict[tuple[str, str], float]:
+        """Each pair's share of full speed on a measured fabric."""
+        fabric = self.fabric
+        return {(a, b): fabric[a][b] for a, b in itertools.combinations(sorted(set(nodes)), 2)} if fabric else {}
+
+    def slowest_share(self, nodes: Iterable[str]) -> float:
+        """Of the pairs that work. A job with another pair runs at that speed until it breaks."""
+        return min(filter(None, self.pair_shares(nodes).values()), default=1)

@@ -58,7 +58,7 @@ def _labels(cluster: Cluster, name: str) -> dict[str, str]:
         "feature.node.kubernetes.io/pci-10de.present": "true",
         **{f"nvidia.com/{key}": value for key, value in discovered.items()},
     }
-    if rack := cluster.racks[name]:
+    if (rack := cluster.racks[name]) and not cluster.unlabelled:
         key = RACK_LABELS.get(cluster.platform, "topology.kubernetes.io/rack")
         labels["nvidia.com/gpu.clique" if gpu.rack_nvlink else key] = rack
     return labels

@@ -185,9 +185,10 @@ def test_a_replacement_makes_up_the_number(remedy):
     assert (decision.release, decision.again) == (expected, False)
 
 
-def test_a_repaired_node_borrows_two_idle_partners():
-    site = short_of("n5").certify(busy=["n0", "n2"])
-    assert site.outcome.plan.nodes == ["n1", "n3", "n5"]
+@pytest.mark.parametrize(("busy", "partners"), [(["n0", "n4"], ["n6", "n7"]), (["n0", "n4", "n6", "n7"], ["n1", "n2"])])
+def test_a_repaired_node_borrows_two_idle_partners_of_its_own_rack_if_it_can(busy, partners):
+    site = short_of("n5").certify(busy=busy)
+    assert site.outcome.plan.nodes == sorted(["n5", *partners])
     assert site.decide().release == ["n5"]
 
 

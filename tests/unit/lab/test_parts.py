@@ -21,6 +21,8 @@ LAB = Path(__file__).parents[2] / "lab" / "lab"
         ("--fault all:slow=fast", "not 'fast'"),
         ("--rack-size 1 --fault rack-0:busy", "uplink"),
         ("--tier hosts --gpu t4", "--gpu is only for the simulated tier"),
+        ("--fabric /nonexistent.csv", "cannot read /nonexistent.csv"),
+        (f"--fabric {__file__}", "should have the columns a, b and busbw"),
         ("", "is in the way"),
     ],
 )

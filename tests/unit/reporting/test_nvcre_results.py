@@ -93,9 +93,9 @@ REPORT = {
     "nodeResults?": [{"name": TEXT, "group": TEXT, "rack?": TEXT, "status": "Passed|Failed"}],
 }
 ADDED = {
-    "": "formatVersion simulated namespace runId startedAt endedAt launcher nodes fabricFaults notes",
+    "": "formatVersion simulated namespace runId startedAt endedAt launcher nodes fabricFaults fabric notes",
     ".categories": "measurements isolationRounds images sweep overrides testType goodput interruptions trials "
-    "unrepeatedFailures",
+    "unrepeatedFailures fabric",
     ".categories.failedGroups": "message evidence",
 }
 NODES = [node(f"n{index}", labels={"topology.kubernetes.io/rack": "ab"[index // 2]}) for index in range(4)]

@@ -6,10 +6,12 @@ from collections import Counter
 
 from ...errors import counted, some
 from ...units import format_duration
+from .. import fabric
 from ..boxes import SIMULATED
 from ..category import Json
 from ..reading import by_metric, entry_names, seconds_taken, worst_of
 from . import charts, fleet
+from .heat_map import heat_map
 from .markup import Html, badge, joined, more, table, tag
 from .style import STYLE
 
@@ -20,6 +22,7 @@ _HEAD = Html(
     'img-src data:"><link rel="icon" href="data:,">'
 )
 _MOST_ACTIONS, _MOST_EXCERPTS, _MOST_TIMELINES, _MOST_SPREADS, _FEWEST_VALUES = 8, 5, 6, 3, 3
+_MOST_HEAT_MAPS = 6
 
 
 def render_page(report: Json) -> str:
@@ -28,6 +31,7 @@ def render_page(report: Json) -> str:
         "Next": tag("ol", (tag("li", action) for action in _actions(report))),
         "Nodes": report["nodes"] and joined([fleet.node_map(report), fleet.node_list(report)]),
         "Findings": fleet.explained(report),
+        "Fabric": len(report["nodes"]) > 1 and _fabric(report, categories),
         "Checks": categories and table(("Check", "Status", "Jobs", "Time", "Measured"), map(_check, categories)),
         "Measurements": joined(map(_charts, categories)),
         "Logs": joined(map(_excerpts, categories)),
@@ -52,7 +56,7 @@ def _header(report: Json) -> Html:
         "Platform": report["platform"],
         "Started": report["startedAt"],
         "Took": "endedAt" in report and format_duration(seconds_taken(report)),
-        "Run": report["runId"] and f"{report['namespace']}/{report['name']} ({report['runId']})",
+        "Run": report["runId"] and f"{report['namespace']}/{report['name']} ({report['runId']})".lstrip("/"),
     }
     return tag(
         "header",
@@ -78,7 +82,19 @@ def _actions(report: Json) -> list[object]:
         if step := _step(node):
             steps.setdefault(step, []).append(node["name"])
     actions += [[tag("b", f"{step}: "), some(names, 8), "."] for step, names in list(steps.items())[:_MOST_ACTIONS]]
+    actions += filter(None, [fabric.further_jobs(report["fabric"])])
     return [*(actions or ["Put right the cause that is given above."]), "Certify again."]
+
+
+def _fabric(report: Json, categories: list[tuple[str, Json]]) -> Html | None:
+    measured = [(entry, category["fabric"]) for entry, category in categories if "fabric" in category]
+    shown = [
+        [tag("p", " ".join(fabric.sentences(own) + own["labelDisagreements"][:_MOST_ACTIONS])), heat_map(entry, own)]
+        for entry, own in measured[:_MOST_HEAT_MAPS]
+    ]
+    if shown or report["result"] == "RUNNING":
+        return joined([shown, more(len(measured), _MOST_HEAT_MAPS, "maps")])
+    return tag("p", fabric.sentences(report["fabric"]))
 
 
 def _step(node: Json) -> str | None:

@@ -48,6 +48,11 @@ svg text.bound { fill: var(--failed); paint-order: stroke; stroke: var(--page); 
 .key i { display: inline-block; width: 10px; height: 10px; margin: 0 4px 0 12px; background: var(--own) }
 .training { --own: var(--calm) } .lostWork { --own: var(--failed) } .reschedule { --own: var(--suspect) }
 .resume { --own: var(--untested) } .save { --own: var(--line) }
+.heat { max-width: 800px; margin-top: 10px } .heat .key i { margin: 0 4px 0 0 } .heat .key i ~ i { margin-left: 12px }
+.heat rect, .heat path { fill: var(--own) } .heat .border { fill: none; stroke: var(--ink) }
+.heat g text { fill: var(--figure, #1b1f24); text-anchor: middle } .unmeasured { --own: var(--card) }
+.heat0 { --own: #a9d8ba } .heat1 { --own: #e4efb0 } .heat2 { --own: #fee08b } .heat3 { --own: #fdae61 }
+.heat4 { --own: #f46d43 } .heat5 { --own: #c62828; --figure: #fff } .heat6 { --own: #5b1a6e; --figure: #fff }
 pre { margin: 6px 0; padding: 8px; background: var(--card); font-size: 12px; white-space: pre-wrap;
   overflow-wrap: anywhere }
 summary { cursor: pointer; margin-top: 6px }

@@ -37,7 +37,7 @@ def _bus_bandwidth(job: Job, fabric: Fabric, rail: int) -> float:
     shares = [fault.number for fault in job.planted.met_by(nodes, "slow")]
     shares += [SLOW_NIC for fault in job.planted.met_by(nodes, "slow-nic") if int(fault.value) == rail]
     usual = min(NIC_GBPS, job.planted.cluster.model.pcie) if fabric.rdma else SOCKET_GBPS
-    return job.noisy(usual * min(shares, default=1))
+    return job.noisy(usual * job.planted.cluster.slowest_share(nodes) * min(shares, default=1))
 
 
 def per_rail(job: Job) -> None:

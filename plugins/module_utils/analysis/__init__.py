@@ -1,0 +1,1 @@
+"""Judges nccl-tests logs that any launcher made, with no cluster."""
