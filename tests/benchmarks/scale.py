@@ -36,9 +36,9 @@ def megabytes(pid):
     return total * 1024 / 1e6
 
 
-def played(cluster, definition):
+def played(cluster, definition, *, isolate=False):
     """Seconds from the command until the report is written and the last pod is gone, and the peak memory."""
-    argv = command("certify", cluster.output, namespace=cluster.namespace, definition=definition)
+    argv = command("certify", cluster.output, namespace=cluster.namespace, definition=definition, isolate=isolate)
     began, peak, env = time.monotonic(), 0, environment(KUBECONFIG=cluster.kubeconfig)
     with subprocess.Popen(argv, env=env, cwd=ROOT, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
@@ -75,6 +75,17 @@ def size():
     return found[1][0] <= 6 * found[0][0] and found[1][1] < 300
 
 
+def pairs():
+    with lab("--nodes 1024") as fresh:
+        found = []
+        for isolate in (False, True):
+            with fresh() as cluster:
+                found.append(played(cluster, document(SWEEP), isolate=isolate))
+    (plain, _), (seconds, peak) = found
+    print(f"With three rounds of pairs on 1,024 nodes: {seconds:.0f} s, {seconds / plain:.1f} times, {peak:.0f} MB")
+    return seconds <= 5 * plain
+
+
 def requests():
     counts = {}
     with lab("--nodes 256") as fresh:
@@ -83,7 +94,9 @@ def requests():
                 cluster.fault(job_seconds=seconds)
                 health._evaluate.cache_clear()
                 target = {"nodeNames": [f"gpu-{n:04}" for n in range(2 * jobs)]}
-                report = cluster.certify(document(SWEEP, target=target), host=between.url, api_key="any", seconds=600)
+                report = cluster.certify(
+                    document(SWEEP, target=target), host=between.url, api_key="any", seconds=600, isolate=False
+                )
                 assert report["result"] == "PASSED"
                 counts[jobs, seconds] = len(between.requests)
                 told = f"at most {between.most_open} at once; CEL ran {health._evaluate.cache_info().misses} times"
@@ -114,6 +127,6 @@ def kills():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (overhead, requests, kills, speed, size)}
+    parts = {part.__name__: part for part in (overhead, requests, kills, speed, size, pairs)}
     missed = [name for name in sys.argv[1:] or parts if not parts[name]()]
     sys.exit(f"A target was missed: {', '.join(missed)}." if missed else 0)

@@ -146,12 +146,14 @@ def planning(_pool, missed):
         for name, model in (
             ("Healthy", noisy(0, 4096)),
             ("5% of the nodes faulty", noisy(1, 4096).plant(204)),
+            ("The same, all in one labelled rack", Model(4096, 1, 4096, **NOISY).plant(204)),
+            ("A fifth of all jobs fail", Model(4096, transient=0.2)),
             ("Every hidden uplink slow", noisy(0, 4096).hide_racks(16, 32)),
         ):
             model.faults |= dict.fromkeys(() if model.labelled else model.racks.values(), ("slow", 0.5))
             model.search(rounds=rounds_of("burn_in"))
             seconds = []
-            for done in range(len(model.rounds) + 1):
+            for done in {*range(min(16, len(model.rounds))), len(model.rounds)}:  # the hardest, and the largest
                 began = time.process_time()
                 decide(model.case, model.rounds[:done])
                 seconds.append(time.process_time() - began)

@@ -181,8 +181,11 @@ def _node_verdicts(plan: Plan, results: Sequence[JobResult], signals: dict[str, 
             due[name][index] = memberships[name] * check.repeats
     verdicts = {e.node: _left_out(e, signals.get(e.node, Signals()), ran[e.node]) for e in plan.excluded}
     found = _found(plan)
+    uncleared = {(i, name) for i, check in enumerate(plan.checks) if check.findings for name in check.findings.untested}
     for name in plan.nodes:
-        standing = [result for result in ran[name] if _stands(plan, result)]
+        # A job that proved nothing says best why a node that the search did not clear is untested.
+        void = [r for r in ran[name] if r.judgement.status == "unproven" and (r.key.check, name) in uncleared]
+        standing = [result for result in ran[name] if _stands(plan, result)] + void
         own = _blame(plan, standing, groups) or _coverage(plan, standing, due[name])
         said = filter(None, [signals.get(name, Signals()).verdict, own, found.get(name), _passed(ran[name])])
         verdict, reason, message = min(said, key=lambda each: _WORST_FIRST.index(each[0]))

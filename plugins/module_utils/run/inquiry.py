@@ -32,8 +32,13 @@ class Inquiry:
 
     @property
     def due(self) -> bool:
+        return self._reruns or self._screens
+
+    @cached_property
+    def _reruns(self) -> bool:
+        """Whether some node may have spoilt the others' job. One that only proved nothing is not run again."""
         stopped = any(result.judgement.reason == NODE_UNHEALTHY or result.judgement.explained for result in self._own)
-        return bool(self._failures) or stopped or self._screens
+        return bool(self._failures) or stopped
 
     def step(self) -> Amendment:
         """The next round, or the findings."""
@@ -124,7 +129,7 @@ class Inquiry:
     def _regrouped(self, nodes: Sequence[str]) -> list[list[str]]:
         """A node that failed with others is not cleared by running alone, which leaves its network out."""
         doubted = {node for job in self._failures if len(job.nodes) > 1 for node in job.nodes}
-        groups = [group.nodes for group in regrouped(self._check, nodes)]
+        groups = [group.nodes for group in regrouped(self._check, nodes)] if self._reruns else []
         return [group for group in groups if len(group) > 1 or group[0] not in doubted]
 
     def _settled(self, findings: Findings) -> Findings:

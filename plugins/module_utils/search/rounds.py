@@ -123,12 +123,14 @@ class NextRound:
                 self._round.add_with("confirmation", node, sporadic.kin(node))
         for company in sporadic.passes_to_repeat().values():
             self._round.add("confirmation", company)
-        avoided = {*doubted, *sporadic.flaky}
-        clear = {g: [n for n in groups.members[g] if n not in avoided] for g in {groups.of[node] for node in doubted}}
-        for node in doubted:
-            if node not in self._round.busy and not self._round.add_with("confirmation", node, clear[groups.of[node]]):
-                others = [other for other in groups.members[groups.of[node]] if other not in sporadic.flaky]
-                self._round.add_with("confirmation", node, others)
+        # Partners are in no doubt themselves, as far as there are such.
+        for avoided in ({*doubted, *sporadic.flaky}, set(sporadic.flaky)):
+            waiting = [node for node in doubted if node not in self._round.busy]
+            partners = (
+                grouped((node for node in groups.of if node not in avoided), groups.of.__getitem__) if waiting else {}
+            )
+            for node in waiting:
+                self._round.add_with("confirmation", node, partners.get(groups.of[node], []))
 
     def _try_all_paths(self, nodes: Sequence[str]) -> None:
         """Bad paths come in numbers, and short jobs find the rest of them sooner than a bisection."""

@@ -36,14 +36,15 @@ class LoneNodes:
 
     def untried_rack_mates(self, node: str) -> list[str]:
         """Good nodes of its rack, unless it has failed with one. Such a job crosses no uplink."""
-        mates = [mate for mate in self._survey.rack_mates(node) if mate in self._groups.of]
-        tried = {other for job in self._groups.failures_with_groups(node) for other in job.nodes}
-        return mates if self._case.size > 1 and tried.isdisjoint(mates) else []
+        rack = self._survey.rack(node)
+        tried = {other for job in self._groups.failures_with_groups(node) for other in job.nodes} - {node}
+        untried = rack and self._case.size > 1 and rack not in self._case.racks_of(tried)
+        return self._good_by_rack.get(rack, []) if untried else []
 
     def has_no_good_rack_mate(self, node: str) -> bool:
         """Then every job with a good node has crossed its rack's uplink."""
-        labelled = bool(self._survey.rack(node)) and self._case.size > 1
-        return labelled and not any(mate in self._groups.of for mate in self._survey.rack_mates(node))
+        rack = self._survey.rack(node)
+        return bool(rack) and self._case.size > 1 and rack not in self._good_by_rack
 
     def failures_alone(self, node: str) -> list[Observation]:
         """None once it has passed alone."""
@@ -87,6 +88,10 @@ class LoneNodes:
 
     def _best_speed(self, node: str) -> float:
         return max(job.speed or 0 for job in self._survey.jobs_of[node])
+
+    @cached_property
+    def _good_by_rack(self) -> dict[str, list[str]]:
+        return grouped(self._groups.of, self._case.rack)
 
     @cached_property
     def _another_keeps_passing_alone(self) -> bool:

@@ -1,6 +1,7 @@
 """From a folder of logs to the reports, without Ansible."""
 
 import gzip
+import itertools
 import json
 import tarfile
 
@@ -63,9 +64,8 @@ def test_groups_are_mapped_and_no_node_is_blamed(logs, analysed):
 def test_the_pairs_that_it_asks_for_settle_what_was_open(logs, analysed):
     def add(pairs):
         for pair in pairs:
-            (logs / f"{len(list(logs.iterdir()))}.log").write_text(log(pair, None if "n3" in pair else 360))
-            with (logs / f"{len(list(logs.iterdir())) - 1}.log").open("a") as file:
-                file.write(f"job {len(list(logs.iterdir()))}\n")
+            job = len(list(logs.iterdir()))
+            (logs / f"{job}.log").write_text(f"job {job}\n{log(pair, None if 'n3' in pair else 360)}")
 
     add([f"n{index}", f"n{index + 1}"] for index in range(0, 8, 2))
     report = analysed(logs)
@@ -139,6 +139,19 @@ def test_logs_as_people_save_them_give_the_same_verdicts(logs, analysed, saved):
         file.unlink()
     report = analysed(logs)
     assert (report["failedNodeDetails"], report["fabric"]) == (clean["failedNodeDetails"], clean["fabric"])
+
+
+def test_json_reports_are_judged_without_their_environment(logs, analysed, tmp_path):
+    for pair in itertools.combinations("abcde", 2):
+        half = {"time": 9.5, "alg_bw": 20, "bus_bw": 10 if "c" in pair else 35, "nwrong": 0}
+        row = {"size": 2048, "count": 512, "type": "float", "redop": "sum", "root": "-1"}
+        report = {"env": ["TOKEN=s3cret"], "nccl_version": 22809}
+        report["config"] = {"nthreads": 1, "ngpus": 4, "devices": [{"hostname": name} for name in pair]}
+        report["results"] = [row | {"out_of_place": half | {"alg_bw": half["bus_bw"] / 1.75}, "in_place": half}]
+        report |= {"out_of_bounds": {"count": 0}, "average_bus_bandwidth": {"bandwidth": 35}, "errors": [""]}
+        (logs / f"{''.join(pair)}.json").write_text(json.dumps(report))
+    assert analysed(logs)["failedNodes"] == ["c"]
+    assert not any(b"s3cret" in file.read_bytes() for file in (tmp_path / "out").rglob("*.*"))
 
 
 def test_copies_other_files_and_its_own_reports_are_not_read_as_runs(logs, analysed):
