@@ -98,13 +98,14 @@ def noisy_model(pool, missed):
 
     def rows():
         for name, suite, fault, target in cases:
-            trials = pool.map(partial(_noisy_trial, suite, fault), range(1000), chunksize=10)
+            count = 200 if (suite, fault) == ("burn_in", None) else 1000  # these take the longest
+            trials = pool.map(partial(_noisy_trial, suite, fault), range(count), chunksize=10)
             right, blamed, rounds = zip(*trials, strict=True)
             missed.extend([f"{name}, {suite}"] if statistics.fmean(right) < target or sum(blamed) > 1 else [])
-            yield [name, suite, f"{statistics.fmean(right):.1%}", sum(blamed), spread(rounds)]
+            yield [name, suite, count, f"{statistics.fmean(right):.1%}", sum(blamed), spread(rounds)]
 
-    columns = ["Cluster", "Suite", "Right", "Runs that blame a sound node", "Rounds: mean, most"]
-    table("1,024 nodes, 1% noise, 2% random failures, 1,000 trials each", columns, rows())
+    columns = ["Cluster", "Suite", "Trials", "Right", "Runs that blame a sound node", "Rounds: mean, most"]
+    table("1,024 nodes, 1% noise, 2% random failures", columns, rows())
 
 
 def _both(count, seed):

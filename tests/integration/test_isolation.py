@@ -45,7 +45,7 @@ def test_mixed_faults_are_named_exactly(racks):
     assert (played.code, report["result"], report["failedNodes"], faults(report)) == (2, "FAILED", planted, [])
     assert len(named(report, "passed")) == 7
     crashed, slow, corrupt, _ = (node["message"] for node in report["failedNodeDetails"])
-    assert "jobs with each of" in crashed
+    assert "jobs with partners that pass without it" in crashed
     assert "look at its GPUs" in crashed
     assert "look at its NICs" in slow
     assert "wrong value" in corrupt

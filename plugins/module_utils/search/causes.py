@@ -199,9 +199,11 @@ class Causes:
 
 def _failed_with(node: str, proof: Sequence[Observation]) -> str:
     partners = [some((other for other in job.nodes if other != node), 2) for job in proof if job.nodes[1:]]
-    how = "alone, where others pass"
-    if partners:
-        how = f"with each of {some(dict.fromkeys(partners))}, which pass without it"
+    how = (
+        f"with partners that pass without it: {some(dict.fromkeys(partners))}"
+        if partners
+        else "alone, where others pass"
+    )
     return f"{node} failed {counted(len(proof), 'job')} {how}."
 
 

@@ -126,9 +126,8 @@ class NextRound:
         # Partners are in no doubt themselves, as far as there are such.
         for avoided in ({*doubted, *sporadic.flaky}, set(sporadic.flaky)):
             waiting = [node for node in doubted if node not in self._round.busy]
-            partners = (
-                grouped((node for node in groups.of if node not in avoided), groups.of.__getitem__) if waiting else {}
-            )
+            able = [node for node in groups.of if node not in avoided] if waiting else []
+            partners = grouped(able, groups.of.__getitem__)
             for node in waiting:
                 self._round.add_with("confirmation", node, partners.get(groups.of[node], []))
 

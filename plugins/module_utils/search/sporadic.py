@@ -72,7 +72,7 @@ class SporadicFailures:
     @property
     def fleet_fails_by_chance(self) -> bool:
         """Whether enough jobs fail at random for that to explain one more."""
-        return len(self.by_chance) >= FEWEST_FAILURES and self.chance >= _LEAST_CHANCE and not self.too_many_by_chance
+        return len(self.by_chance) >= FEWEST_FAILURES and _LEAST_CHANCE <= self.chance <= _MOST_CHANCE
 
     @property
     def too_many_by_chance(self) -> bool:
@@ -81,8 +81,10 @@ class SporadicFailures:
 
     def in_doubt(self) -> list[str]:
         """Nodes that have not yet passed enough jobs to outweigh their failures, the worst first."""
-        if self._case.size == 1:  # these jobs are long
-            return [node for (node,), count in self._failed.items() if count > self._passes[(node,)]]
+        if self._case.size == 1:
+            # These jobs are long, so one pass will do, unless the failure is then to be put down to chance.
+            passes = min(self._case.rounds, _MOST_REPEATS) if self.fleet_fails_by_chance else 1
+            return [node for (node,), count in self._failed.items() if count * passes > self._passes[(node,)]]
         share, ratios = least_failure_share(self._case.rounds), {}
         for node, companies in self._companies.items():
             has_other_company = len(self._survey.groups.members[self._survey.groups.of[node]]) > self._case.size
@@ -99,10 +101,9 @@ class SporadicFailures:
             passed = Counter({job.nodes: self._passes[job.nodes] for job in self._survey.jobs_of[node]})
             ((best, most),) = passed.most_common(1)
             mixed = self._mixed_failures(node)
-            too_few = passed.total() < self._case.rounds + FEWEST_FAILURES or (
-                paths > 1 and most < FEWEST_FAILURES + mixed
-            )
-            if too_few and mixed < FEWEST_FAILURES:
+            too_few = passed.total() < self._case.rounds + FEWEST_FAILURES
+            unrepeated = paths > 1 and most < FEWEST_FAILURES + mixed
+            if (too_few or unrepeated) and mixed < FEWEST_FAILURES:
                 found[node] = best
         return found
 

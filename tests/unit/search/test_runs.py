@@ -153,6 +153,13 @@ def test_a_node_that_fails_alone_is_confirmed_in_the_check_s_own_shape():
     assert (found["categories"][1]["status"], found["categories"][1]["nodesPerJob"]) == ("Succeeded", 3)
 
 
+@pytest.mark.parametrize(("count", "result", "passes"), [(8, "FAILED", 1), (100, "PASSED", 3)])
+def test_single_nodes_that_fail_once_are_excused_only_in_a_large_fleet_and_after_more_passes(count, result, passes):
+    found = report(document(category("nccl-loopback-nvswitch")), nodes(count), {f"n{n}": once(CRASH) for n in range(3)})
+    trials = [trial for trial in found["categories"][0]["trials"] if trial["nodes"] == ["n0"]]
+    assert (found["result"], found["failedNodes"], len(trials)) == (result, [], passes)
+
+
 def test_the_partner_of_a_failed_node_is_untested_when_no_other_is_left():
     found = report(document(category("nccl-loopback-nvswitch"), category()), nodes(2), {"n1": CRASH})
     assert (found["failedNodes"], named(found, "untested")) == (["n1"], ["n0"])

@@ -40,6 +40,7 @@ def heat_map(entry: str, fabric: Json) -> Html | None:
         grid.borders(),
         grid.labels(),
         viewBox=f"0 0 {grid.margin + grid.side + 2} {grid.top + grid.side + _LINE + 2}",
+        style=f"max-width: {grid.margin + grid.side + 2}px",
         role="img",
         aria_label=f"Heat map of the speed of {counted(len(fabric['pairs']), 'pair')} of nodes",
     )
