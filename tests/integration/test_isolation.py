@@ -1,6 +1,7 @@
 """Faults are planted in the lab, where the product cannot see them, and no threshold is given."""
 
 import json
+import re
 
 import pytest
 from support.builders import category, document
@@ -45,7 +46,7 @@ def test_mixed_faults_are_named_exactly(racks):
     assert (played.code, report["result"], report["failedNodes"], faults(report)) == (2, "FAILED", planted, [])
     assert len(named(report, "passed")) == 7
     crashed, slow, corrupt, _ = (node["message"] for node in report["failedNodeDetails"])
-    assert "jobs with partners that pass without it" in crashed
+    assert re.search(r"gpu-0001 failed \d jobs with partners that pass without it", crashed)
     assert "look at its GPUs" in crashed
     assert "look at its NICs" in slow
     assert "wrong value" in corrupt

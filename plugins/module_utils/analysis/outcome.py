@@ -128,10 +128,8 @@ def _gaps(logs: Logs) -> str | None:
 def _notes(logs: Logs, checks: Sequence[Check], families: Sequence[Sequence[LoggedRun]]) -> list[str]:
     notes = []
     for check, family in zip(checks, families, strict=True):
-        row, shape = (
-            family[0].run.largest,
-            f"{counted(check.job_size, 'node')} with {counted(check.workload.gpus, 'GPU')}",
-        )
+        row = family[0].run.largest
+        shape = f"{counted(check.job_size, 'node')} with {counted(check.workload.gpus, 'GPU')}"
         size = f", judged at {format_size(row.size_bytes)}" if row else ""
         notes.append(f"{check.entry}: {counted(len(family), 'run')} on {some(check.scope, 2)}, each of {shape}{size}.")
         if unchecked := sum(not logged.run.scans.nccl.validated for logged in family):

@@ -12,6 +12,7 @@ from pydantic import Field, model_validator
 from pydantic.alias_generators import to_camel
 
 from ..errors import suggest
+from ..search.trials import SCREENING_ROUNDS
 from ..units import parse_size
 from .formats import FormatVersion
 from .hardware import Fabrics, Figures, Gpus, Platforms
@@ -118,7 +119,7 @@ class SuiteCheck(Model):
 class Suite(Model):
     format_version: FormatVersion
     description: str
-    screening_rounds: Annotated[int, Field(ge=1, le=50)] = 3  # of pairs; each finds rarer failures of a node
+    screening_rounds: Annotated[int, Field(ge=1, le=50)] = SCREENING_ROUNDS  # more find rarer failures
     checks: list[SuiteCheck]
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import ConfigDict, Field, field_validator
 
 from ..errors import ReadinessError, suggest
+from ..search.trials import TOLERANCE
 from ..units import parse_duration
 from .baseline import Baseline, read_baseline
 from .bundle import Bundle, read_bundle
@@ -51,7 +52,7 @@ class Settings(Model):
     node_health: list[HealthExpression] = []
     isolate: bool = True
     time_budget: Duration | None = None
-    tolerance: Annotated[float, Field(gt=0, le=1)] = 0.15
+    tolerance: Annotated[float, Field(gt=0, le=1)] = TOLERANCE
     pull_timeout: Duration = "45m"
     start_timeout: Duration = "10m"
     schedule_timeout: Duration = "20s"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ..search.findings import Purpose
+from ..search.trials import SCREENING_ROUNDS
 
 
 @dataclass(frozen=True)
@@ -15,7 +16,7 @@ class Search:
     smallest_group: int = 2  # where bisection stops halving
     racks: dict[str, str] = field(default_factory=dict)  # if they are not the plan's
     nvlink_domains: bool = False  # within a rack, traffic goes over NVLink
-    rounds: int = 3  # in which every node is measured
+    rounds: int = SCREENING_ROUNDS  # in which every node is measured
     node_tolerance: float | None = None  # certify_tolerance, if the user has set it
 
 

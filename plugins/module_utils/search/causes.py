@@ -127,7 +127,7 @@ class Causes:
         nodes = [node for node in lone.failing if node not in self.out and not lone.is_harmless(node)]
         own = {node: self._unexplained(survey, survey.jobs_of[node]) for node in nodes}
         own = {node: jobs for node, jobs in own.items() if jobs}
-        unmapped = {island for island in survey.islands if not groups.is_mapped(island)}
+        unmapped = survey.islands.keys() - survey.mapped_islands
         cuts = [jobs for pair, jobs in groups.between.items() if survey.island(pair[0]) in unmapped]
         across = self._unexplained(survey, (job for jobs in cuts if not survey.are_tolerable(jobs) for job in jobs))
         failures = [job for jobs in own.values() for job in jobs] + across

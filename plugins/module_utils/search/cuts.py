@@ -19,7 +19,7 @@ def faults_between_groups(survey: Survey, cut_off: Sequence[str]) -> list[Fabric
     for island in survey.islands:
         zones = [zone for zone in survey.zones if survey.island(zone[0]) == island]
         lone = list(grouped((node for node in cut_off if survey.island(node) == island), survey.rack).values())
-        if len(zones) + len(lone) > 1 and survey.groups.is_mapped(island):
+        if len(zones) + len(lone) > 1 and island in survey.mapped_islands:
             faults += _faults(survey, zones, lone)
     return faults
 

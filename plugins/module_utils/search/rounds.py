@@ -79,7 +79,7 @@ class NextRound:
     def _is_beyond_mapping(self) -> bool:
         """Many small groups that nothing hints at would take as many rounds to find as there are groups."""
         survey, groups = self._survey, self._groups
-        if survey.rounds < _MOST_MAPPING_ROUNDS or all(map(groups.is_mapped, survey.islands)):
+        if survey.rounds < _MOST_MAPPING_ROUNDS or survey.mapped_islands.issuperset(survey.islands):
             return False
         largest = [max(len(groups.members[group]) for group in own) for own in groups.on_island.values() if own]
         return 4 * sum(largest) < len(survey.nodes)

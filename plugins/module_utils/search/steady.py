@@ -19,7 +19,7 @@ class LoneNodes:
         self._survey, self._groups, self._case = survey, survey.groups, survey.case
         self.failing = [node for node in survey.groups.lone if survey.jobs_of[node]]
         self._in_failed_check = {node for job in survey.case.failures for node in job.nodes}
-        mapped = {island for island in survey.islands if survey.groups.is_mapped(island)}
+        mapped = survey.mapped_islands
         # These have failed with every group, too often for chance.
         self.outside = {node for node in self.failing if survey.island(node) in mapped and self._is_outside(node)}
 

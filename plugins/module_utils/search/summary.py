@@ -85,7 +85,7 @@ def _attributed(blame: Blame, seen: Sequence[Observation], media: Sequence[Mediu
     (node,) = blame.nodes
     own = [job for job in seen if job.trial.purpose == "attribution" and job.trial.subjects == (node,)]
     last = next((job for job in reversed(own) if job.trial.partners), own[-1] if own else None)
-    if len(media) > 1 and node in media[1].survey.nodes and node not in _at_full_speed(media[1]):
+    if len(media) > 1 and _falls_short(node, media[1]):
         where = "It fails only with multi-node NVLink off, so look at its NICs, cables and switch ports."
     elif not last or last.passed is None:
         return blame
@@ -99,8 +99,8 @@ def _attributed(blame: Blame, seen: Sequence[Observation], media: Sequence[Mediu
     return replace(blame, message=f"{blame.message} {where}")
 
 
-def _at_full_speed(medium: Medium) -> Set[str]:
-    return medium.survey.groups.of.keys() - set(medium.sporadic.flaky)
+def _falls_short(node: str, medium: Medium) -> bool:
+    return node in medium.survey.groups.lone or node in medium.sporadic.flaky
 
 
 def _narrowed_to_rails(fault: FabricFault, failures: Sequence[Observation]) -> list[FabricFault]:

@@ -73,15 +73,20 @@ class Survey:
         return [sorted(node for group in zone for node in self.groups.members[group]) for zone in links.sets()]
 
     @cached_property
-    def split_racks(self) -> list[str]:
-        """Racks whose label the measurements contradict, because a fault runs between their own nodes."""
-        zones = [zone for zone in self.zones if self.groups.is_mapped(self.island(zone[0]))]
+    def mapped_islands(self) -> set[str]:
+        """Those whose groups have all been proved apart."""
+        return set(filter(self.groups.is_mapped, self.islands))
+
+    @cached_property
+    def _labels_are_wrong(self) -> bool:
+        """Whether a fault runs between the nodes of one labelled rack."""
+        zones = [zone for zone in self.zones if self.island(zone[0]) in self.mapped_islands]
         racks = [rack for zone in zones for rack in self.case.racks_of(zone) if rack]
-        return sorted({rack for rack in racks if racks.count(rack) > 1}) if len(racks) > len(set(racks)) else []
+        return len(racks) > len(set(racks))
 
     def rack(self, node: str) -> str:
         """By its label, unless the labels have proved wrong."""
-        return "" if self.split_racks else self.case.rack(node)
+        return "" if self._labels_are_wrong else self.case.rack(node)
 
     def rack_mates(self, node: str) -> list[str]:
         return [other for other in self._racks[rack] if other != node] if (rack := self.rack(node)) else []

@@ -10,6 +10,7 @@ from .findings import Purpose
 
 Nodes = tuple[str, ...]
 TOLERANCE, NODE_TOLERANCE = 0.15, 0.05
+SCREENING_ROUNDS = 3
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Case:
     hints: frozenset[str] = frozenset()  # nodes that a log points at; they are only tested first
     smallest_group: int = 2  # where bisection stops halving
     screen: bool = False  # measure every node, even if nothing failed
-    rounds: int = 3  # in which every node is measured
+    rounds: int = SCREENING_ROUNDS  # in which every node is measured
 
     @cached_property
     def failures(self) -> list[Observation]:
