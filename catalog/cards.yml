@@ -5,37 +5,46 @@ formatVersion: 1
 #   tflops   dense BF16 peak          memory  peak of the GPU's memory, GB/s
 #   nvlinks  links of a sound GPU     bridged they come with an optional bridge, so none is right too
 #   lanes    of PCIe, where the board leaves no choice
-# Peaks: stas00/ml-engineering, compute/accelerator/README.md. Links: its network/README.md, and for H100 PCIe,
-# Azure/azurehpc-health-checks#162. A GPU that is not listed is held against its peers alone.
+#   matmulShare  of the peak, which a sound GPU sustains. It is two thirds of the best published product, so that a
+#                GPU at half its healthy speed fails. Those are, in TFLOP/s: A100 SXM 271, A100 PCIe 253, H100 and H200
+#                SXM 795, GH200 829, B200 1745, B300 1769, GB200 1822 and GB300 1850.
+# Peaks and products: stas00/ml-engineering, compute/accelerator/README.md, and for GB300,
+# Azure/ai-infrastructure-on-azure. Links: ml-engineering's network/README.md, and for H100 PCIe,
+# Azure/azurehpc-health-checks#162. A GPU without `tflops` needs certify_expect.gpu_tflops.
 cards:
-  A100 SXM 40 GB: {pattern: A100.SXM4.40GB, tflops: 312, memory: 1600, nvlinks: 12, lanes: 16}
-  A100 SXM 80 GB: {pattern: A100.SXM4.80GB, tflops: 312, memory: 2000, nvlinks: 12, lanes: 16}
-  # Cards in a slot get half the power of those on a board, and sustain less of their peak.
-  H100 PCIe: {pattern: H100.PCIe, tflops: 756, memory: 2000, nvlinks: 12, bridged: true, matmulShare: 0.35}
-  H100 NVL: {pattern: H100.NVL, memory: 3900}
-  H100 SXM: {pattern: 'H100.(80GB.HBM3|SXM)', tflops: 989, memory: 3350, nvlinks: 18, lanes: 16}
-  H200 SXM: {pattern: '\bH200(?!.NVL)', tflops: 989, memory: 4800, nvlinks: 18, lanes: 16}
-  B200: {pattern: '\bB200', tflops: 2250, memory: 8000, nvlinks: 18, lanes: 16}
-  B300: {pattern: '\bB300', tflops: 2250, nvlinks: 18}
-  GB200: {pattern: '\bGB200', tflops: 2500, memory: 8000, nvlinks: 18}
-  GB300: {pattern: '\bGB300', tflops: 2500, nvlinks: 18}
-  L40S: {pattern: '\bL40S', tflops: 362, memory: 860, matmulShare: 0.35}
+  A100 SXM 40 GB: {pattern: A100.SXM4.40GB, tflops: 312, matmulShare: 0.58, memory: 1600, nvlinks: 12, lanes: 16}
+  A100 SXM 80 GB: {pattern: A100.SXM4.80GB, tflops: 312, matmulShare: 0.58, memory: 2000, nvlinks: 12, lanes: 16}
+  A100 PCIe: {pattern: '(?i)A100.*PCIe', tflops: 312, matmulShare: 0.54, nvlinks: 12, bridged: true}
+  H100 SXM: {pattern: 'H100.(80GB.HBM3|SXM)', tflops: 989, matmulShare: 0.54, memory: 3350, nvlinks: 18, lanes: 16}
+  H200 SXM: {pattern: '\bH200(?!.NVL)', tflops: 989, matmulShare: 0.54, memory: 4800, nvlinks: 18, lanes: 16}
+  GH200: {pattern: '\bGH200', tflops: 989, matmulShare: 0.56}
+  B200: {pattern: '\bB200', tflops: 2250, matmulShare: 0.52, memory: 8000, nvlinks: 18, lanes: 16}
+  B300: {pattern: '\bB300', tflops: 2250, matmulShare: 0.52, nvlinks: 18}
+  GB200: {pattern: '\bGB200', tflops: 2500, matmulShare: 0.49, memory: 8000, nvlinks: 18}
+  GB300: {pattern: '\bGB300', tflops: 2500, matmulShare: 0.49, nvlinks: 18}
+  # No product is published for these. They get half the power of a GPU on a board, and have the general share.
+  H100 PCIe: {pattern: H100.PCIe, tflops: 756, memory: 2000, nvlinks: 12, bridged: true}
+  L40S: {pattern: '\bL40S', tflops: 362, memory: 860}
+  H100 NVL: {pattern: H100.NVL, memory: 3900, bridged: true}
+  H200 NVL: {pattern: H200.NVL, bridged: true}
+  # They leave the factory with ECC off.
+  Workstation cards: {pattern: '^(?!.*Server).*(RTX|GeForce|Quadro|TITAN)', eccOptional: true, bridged: true}
 
 # GB/s of 16 lanes in one direction, by generation.
 pcie: {3: 15.75, 4: 31.5, 5: 63, 6: 121}
 
-# Our own choices. A share of the peak catches a fleet that is slow throughout, and lies low because power limits and
-# hosts differ. A gap to the peers catches the single GPU.
+# A share catches a fleet that is slow throughout: each lies above half of the best healthy figure, and below the
+# worst. A gap to the peers catches the single GPU, and is our own choice.
 limits:
   peerGap: 0.15  # on a lone machine; a run has certify_tolerance, which may also widen the other gaps
-  matmulShare: 0.45
+  matmulShare: 0.44  # above half of the best share that any card has shown, the A100's 0.87
   matmulDecay: 0.15
-  memoryShare: 0.6
-  hostShare: 0.15  # the link that nvidia-smi shows may end at a switch with a slower one behind it
+  memoryShare: 0.6  # an H200 copies at 0.87 of its peak
+  hostShare: 0.5  # Azure/azurehpc-health-checks passes 0.67 of the link on A100 and 0.76 on H100; an H200 gave 0.66
   hostGap: 0.35  # half the lanes, or the generation before, costs 0.5
   stepGapOnCpus: 0.6  # which other work shares
   lossShare: 0.8  # of an untrained model's
   railGap: 0.25
-  railShare: 0.2  # of the port's rate, which may be four times that of the GPU's PCIe link
+  railShare: 0.65  # of the port's rate, or of what the GPU's PCIe link carries; NCCL gets 0.92 (nccl-tests#267)
   sramErrors: 4  # uncorrectable, in a GPU's life; stas00/ml-engineering, compute/accelerator/nvidia/debug.md
   remappedRows: 10  # for correctable errors; SuperBench (arXiv 2402.06194) found most nodes above it slow

@@ -5,7 +5,7 @@ formatVersion: 1
 
 # `nvlink` is the ceiling in one direction (stas00/ml-engineering, network/README.md). `nicCap` is what one GPU's PCIe
 # link lets through: NCCL attains 24 on generation 4 and 46-49 on generation 5 (nccl-tests#119, #267, #290).
-# PCIe cards are left out, since their speed depends on the server.
+# Other GPUs are rated by the links that the inventory reads.
 boards:
   A100 SXM: {products: ["*a100-sxm*"], gpus: 8, nvlink: 300, nicCap: 24}
   H100 SXM: {products: ["*h100-80gb-hbm3", "*h100-sxm*"], gpus: 8, nvlink: 450, nicCap: 46}
@@ -19,16 +19,24 @@ boards:
 nvlinkShare: 0.76
 # 46 of a 400 Gb/s port's 50 (nccl-tests#267).
 nicShare: 0.92
+# Of a GPU's PCIe link, to a NIC: 24 of 31.5 and 46 of 63.
+pcieNicShare: 0.73
+# Of a GPU's PCIe link, in a ring without NVLink. Data crosses the host's memory, and servers differ. Our own choice.
+pcieRingShare: 0.5
+# GB/s that NCCL's few sockets are counted on to carry, however fast the Ethernet is. Our own choice.
+tcpCap: 2
+tcpStepMicroseconds: 100
 # Of the arithmetic bound (nccl-tests#130). No trustworthy measurement is published, so this is a cautious guess.
 alltoallShare: 0.75
 # For each step of a ring. It fits four B200 nodes, which give 64 at 16 MiB and 362 at 1 GiB (ml-engineering).
 stepMicroseconds: 7
-# Below this, NCCL's choice of algorithm matters more than the hardware.
+# Below the first, NCCL's choice of algorithm matters more than the hardware. Below the second, a job times latency.
 smallestMessage: 1G
+smallestRatedMessage: 16M
 # A job passes at this share of its figure.
 passShare: 0.8
 
-# With any of these variables set by the user or by an entry, no figure is derived.
+# With any of these variables set by the user or by an entry, missing the figure fails no job.
 voidedBy:
   - NCCL_ALGO
   - NCCL_PROTO

@@ -29,3 +29,12 @@ rules:
       'node.cloudprovider.kubernetes.io/shutdown', 'aws-node-termination-handler/spot-itn',
       'ToBeDeletedByClusterAutoscaler', 'karpenter.sh/disrupted']) ||
       node.status.conditions.exists(c, c.type == 'Ready' && has(c.message) && c.message.contains('is shutting down'))
+  # A cloud may take a spot machine back without a sign, and it then looks dead.
+  - says: was probably preempted
+    departure: true
+    expression: >-
+      node.status.conditions.exists(c, c.type == 'Ready' && c.status == 'Unknown') &&
+      [['cloud.google.com/gke-spot', 'true'], ['cloud.google.com/gke-preemptible', 'true'],
+      ['eks.amazonaws.com/capacityType', 'SPOT'], ['karpenter.sh/capacity-type', 'spot'],
+      ['kubernetes.azure.com/scalesetpriority', 'spot']].exists(label,
+      label[0] in node.metadata.labels && node.metadata.labels[label[0]] == label[1])

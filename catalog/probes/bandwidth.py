@@ -85,7 +85,8 @@ def measure(device: Device, lock: Path) -> None:
     with turn(lock):
         copies = across(device)
     link = {name: int(text) for name, text in (("generation", generation), ("width", width)) if text.isdecimal()}
-    OUT.say("memory", **device.identity, checked=checked, wrong=wrong, within=on_card, **copies, **link)
+    memory = {"installed": device.memory, "checked": checked, "wrong": wrong}
+    OUT.say("memory", **device.identity, **memory, within=on_card, **copies, **link)
 
 
 def main() -> int:

@@ -1,4 +1,4 @@
-"""Lists a node's GPUs, RDMA ports and Xids, and what of these cannot be read. Needs no PyTorch."""
+"""Collects what a node says of its GPUs and its NICs, and the NVIDIA drivers' kernel messages. Needs no PyTorch."""
 
 from __future__ import annotations
 
@@ -14,14 +14,13 @@ from machine import read
 from records import ON_CPU, Output
 
 OUT = Output("inventory")
-# The rest, mostly lists of clocks, is nine tenths of nvidia-smi's XML.
-_KEPT = (
-    "product_name uuid serial vbios_version mig_mode pci gpu_reset_status gpu_recovery_action clocks_event_reasons "
-    "clocks_throttle_reasons clocks_event_reasons_counters ecc_mode ecc_errors retired_pages remapped_rows fabric"
-).split()
+# The lists of clocks are nine tenths of nvidia-smi's XML, and the processes may be other people's.
+_LEFT_OUT = ("supported_clocks", "processes", "accounted_processes")
+# Lines are chosen by their sender alone. The rest of the host's log is not for a tenant to read.
+_OF_THE_DRIVERS = re.compile(r"(?i)nvrm|nvidia|nvswitch|nvlink|xid")
+_STAMP = re.compile(r"\[\s*(\d+\.\d+)\]")
 _COUNTERS = ("link_downed", "link_error_recovery", "symbol_error", "port_rcv_errors")
 _READ_ALL, _BUFFER_SIZE = 3, 10  # of syslog(2); neither consumes the log
-_MOST_XIDS = 100
 _START_CUDA = """
 import ctypes
 driver, name = ctypes.CDLL("libcuda.so.1"), ctypes.c_char_p()
@@ -43,10 +42,12 @@ def gpus() -> None:
         OUT.say("driver-error", code=answer.code, message=" ".join(answer.text.split())[:300])
         return
     for index, gpu in enumerate(log.findall("gpu")):
-        gpu[:] = [element for element in gpu if element.tag in _KEPT]
+        gpu[:] = [element for element in gpu if element.tag not in _LEFT_OUT]
         xml = re.sub(r">\s+", ">", ElementTree.tostring(gpu, encoding="unicode"))
         OUT.say("gpu", gpu=index, driver=log.findtext("driver_version"), xml=xml)
-    nvlinks()
+    OUT.say("remarks", text=answer.text.replace(document[0] if document else "", "").strip())
+    if links := machine.nvidia_smi("nvlink", "--status"):
+        OUT.say("nvlinks", text=links.text)
 
 
 def cuda() -> None:
@@ -55,15 +56,6 @@ def cuda() -> None:
     code, _, name = answer.text.strip().rpartition("\n")[2].partition(" ")
     started = answer.code == 0 and code.isdecimal()
     OUT.say("cuda", code=int(code) if started else None, message=(name if started else f"{code} {name}")[:300])
-
-
-def nvlinks() -> None:
-    answer = machine.nvidia_smi("nvlink", "--status")
-    parts = re.split(r"(?m)^GPU \d+: .*\(UUID: (\S+)\)", answer.text if answer else "")
-    for uuid, text in zip(parts[1::2], parts[2::2], strict=True):
-        active = re.findall(r"Link \d+: [\d.]+ GB/s", text)
-        if active or "inactive" in text.lower():
-            OUT.say("nvlink", uuid=uuid, active=len(active))
 
 
 def bus() -> None:
@@ -94,6 +86,14 @@ def ports() -> None:
         OUT.say("unread", what="RDMA ports", why="sysfs shows none")
 
 
+def ethernet() -> None:
+    """The pod shares the host's network, since sysfs would otherwise show only its own virtual device."""
+    for folder in sorted(machine.SYS.glob("class/net/*")):
+        megabits = read(folder / "speed")  # a virtual machine's NIC often gives none, or -1
+        if (folder / "device").exists() and read(folder / "operstate") == "up" and megabits.isdecimal():
+            OUT.say("ethernet", name=folder.name, gbps=int(megabits) / 1000)
+
+
 def kernel_log() -> str:
     libc = ctypes.CDLL(None, use_errno=True)
     size = libc.klogctl(_BUFFER_SIZE, None, 0)
@@ -104,17 +104,17 @@ def kernel_log() -> str:
     return buffer.raw[:length].decode(errors="replace")
 
 
-def xids() -> None:
+def kernel_lines() -> None:
     try:
         lines = kernel_log().splitlines()
     except OSError as error:
         OUT.say("unread", what="Xids", why=f"the kernel log cannot be read ({error})")
         return
-    # The latest of each code on each GPU, so that a flood of one cannot hide another.
-    latest = {found[0]: line for line in lines if (found := re.search(r"NVRM: Xid \(\S+\): \d+", line))}
-    for line in [line for line in lines if line in latest.values()][-_MOST_XIDS:]:
-        stamp = re.search(r"\[\s*(\d+\.\d+)\]", line)
-        OUT.say("xid", line=line[:400], age=round(time.monotonic() - float(stamp[1])) if stamp else None)
+    now, times = time.monotonic(), [float(stamp[1]) if (stamp := _STAMP.search(line)) else None for line in lines]
+    OUT.say("kernel-log", since=next((each for each in times if each is not None), None), until=round(now, 3))
+    for line, logged in zip(lines, times, strict=True):
+        if _OF_THE_DRIVERS.search(line):
+            OUT.say("xid", line=line, age=None if logged is None else round(now - logged))
 
 
 def main() -> None:
@@ -124,7 +124,8 @@ def main() -> None:
         cuda()
     bus()
     ports()
-    xids()
+    ethernet()
+    kernel_lines()
     OUT.say("end")
 
 

@@ -49,12 +49,13 @@ _value:
     gpus:
       description:
         - Each with C(index), C(name), C(uuid), C(serial), C(pci), C(vbios), C(memory_mib) and C(mig_enabled).
-        - For its link, C(pcie_width), C(pcie_max_width) and C(pcie_replays).
+        - For its link, C(pcie_generation), C(pcie_width), C(pcie_max_width) and C(pcie_replays).
         - For its memory, C(ecc_enabled); C(ecc_corrected) and C(ecc_uncorrected) since the driver was loaded;
           C(lifetime_ecc_corrected), C(lifetime_ecc_uncorrected) and C(lifetime_sram_uncorrected); C(retired_pages),
           C(rows_remapped_corrected), C(rows_remapped_uncorrected), C(repair_pending) and C(beyond_repair).
         - For its state, C(throttle_reasons) (the active ones), C(slowed_microseconds) (by the hardware),
           C(recovery_action), C(lost), C(fabric_state), C(fabric_status) and C(fabric_health).
+        - C(errors) maps each reading that gave an error in place of a value to that error.
         - C(unread) lists the groups of readings that could not be judged.
       type: list
       elements: dict

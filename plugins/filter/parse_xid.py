@@ -16,7 +16,8 @@ description:
   - Reads the output of C(dmesg) or C(journalctl -k), or a syslog file, and tells the hardware's errors from those that
     applications cause.
   - A kernel log without Xids, or no text at all, gives an empty list. Text of another kind is an error.
-  - NVSwitch's C(SXid) lines are not read.
+  - An NVSwitch's C(SXid) is listed too. A GPU that has fallen off the bus is listed as Xid 79, also where the driver
+    gave no code.
 requirements: [pydantic]
 options:
   _input:
@@ -40,12 +41,13 @@ EXAMPLES = r"""
 
 RETURN = r"""
 _value:
-  description: One for each Xid line, in the log's order.
+  description: One for each error, in the log's order.
   type: list
   elements: dict
   contains:
+    kind: {description: V(Xid) for a GPU and V(SXid) for an NVSwitch., type: str}
     code: {description: The Xid's number., type: int}
-    pci: {description: "The GPU's address in lower case and without its function, such as V(0000:3a:00).", type: str}
+    pci: {description: "The device's address in lower case and without its function, such as V(0000:3a:00).", type: str}
     severity:
       description: Only V(hardware) fails a node. V(unknown) is a code that the catalog does not list.
       type: str

@@ -7,12 +7,15 @@ from datetime import UTC, datetime
 
 _DURATION_PART = re.compile(r"(\d+)(d|h|ms|m|s)")
 _SECONDS = {"d": 86400.0, "h": 3600.0, "m": 60.0, "s": 1.0, "ms": 0.001}
-_SIZE = re.compile(r"(\d+)([KMGT]?)")
+_LONGEST_DAYS = 3650
+_SIZE = re.compile(r"(\d{1,18})([KMGT]?)")
 
 
 def parse_duration(text: str) -> float:
     """Seconds in a duration such as 2h30m."""
-    seconds = sum(int(count) * _SECONDS[unit] for count, unit in _DURATION_PART.findall(text))
+    seconds = sum(float(count) * _SECONDS[unit] for count, unit in _DURATION_PART.findall(text))
+    if seconds > _LONGEST_DAYS * _SECONDS["d"]:
+        raise ValueError(f"a duration may be at most {_LONGEST_DAYS}d")
     if _DURATION_PART.sub("", text) or seconds <= 0:
         raise ValueError(f"'{text}' is not a duration above zero; write it like 90s, 30m or 2h30m")
     return seconds

@@ -20,7 +20,7 @@ def load(file: Path) -> Any:
 def read_standards() -> Standards:
     from ..module_utils.documents.standards import Standards  # here, so that ansible-doc works without pydantic
 
-    return Standards.model_validate({name: load(CATALOG / f"{name}.yml") for name in Standards.model_fields})
+    return Standards.model_validate({name: load(CATALOG / f"{name}.yml") for name in ("cards", "xids")})
 
 
 def read_catalog() -> dict[str, Any]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import contextlib
 import json
+import math
 import os
 import signal
 import socket
@@ -13,18 +14,19 @@ import sys
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from ..module_utils.documents.standards import Standards
+from ..module_utils.documents.standards import Standards, Stated
 from ..module_utils.errors import ReadinessError
 from ..module_utils.judging.probes import counters, fleet, job
 from ..module_utils.judging.probes.assessment import Assessment, Probed, gravest
 from ..module_utils.logs.probes import ProbeScan
 from ..module_utils.text import decode, printable
 from ..module_utils.units import parse_duration
-from .catalog import CATALOG, read_standards
+from .catalog import CATALOG, load, read_standards
 
 # The name of each step's log, and its probe.
 STEPS = {"inventory": "inventory", "matmul": "matmul", "bandwidth": "bandwidth", "inventory-after": "inventory"}
 _PATIENCE = 600  # seconds, besides the soak
+_SPEED_OPTIONS = {"matmul": "--tflops", "bandwidth": "--host-bandwidth"}
 _EXIT_CODES = {"PASSED": 0, "FAILED": 2, "INCOMPLETE": 3}
 
 
@@ -38,6 +40,8 @@ def _arguments(argv: list[str]) -> argparse.Namespace:
     parser.add_argument("--output-dir", type=Path, default=Path("readiness-report"), help="for logs and machine.json")
     parser.add_argument("--duration", default="1m", help="of the matmul soak (default: 1m)")
     parser.add_argument("--gpus", type=int, help="how many it should have (default: as many as nvidia-smi lists)")
+    parser.add_argument("--tflops", type=float, help="what a healthy GPU sustains, if the catalog does not list it")
+    parser.add_argument("--host-bandwidth", type=float, help="GB/s from the host, if that is below its link's speed")
     parser.add_argument("--python", default=sys.executable, help="an interpreter with PyTorch (default: this one)")
     parser.add_argument("--cpu", action="store_true", help="let CPUs stand in for GPUs; the result is stamped so")
     try:
@@ -49,6 +53,8 @@ def _arguments(argv: list[str]) -> argparse.Namespace:
         raise ReadinessError(f"'{unknown[0]}' is not an option. See --help.")
     if given.gpus is not None and given.gpus < 1:
         raise ReadinessError("--gpus should be 1 or more.")
+    if not all(speed is None or 0 < speed < math.inf for speed in (given.tflops, given.host_bandwidth)):
+        raise ReadinessError("--tflops and --host-bandwidth should be above 0.")
     return given
 
 
@@ -80,7 +86,16 @@ def scan_of(log: Path) -> ProbeScan:
 def assessed(probe: str, probed: Probed, failure: str | None) -> Assessment:
     """A machine's GPUs are each other's peers, and whatever fails there is the machine's."""
     found = job.assess(probe, probed, failure)
+    limited = any(each.limit for each in found.measurements if each.unit)
+    if probe in _SPEED_OPTIONS and not (limited or found.gap or found.on_cpu):
+        found = replace(found, gap=f"Its speed had no limit. Give that of a healthy GPU with {_SPEED_OPTIONS[probe]}.")
     return fleet.compared([(probed.nodes[0], found.showing(found.leads))], probed.limits)[0]
+
+
+def _standards(given: argparse.Namespace) -> Standards:
+    share = load(CATALOG / "figures.yml")["passShare"]
+    stated = Stated.model_validate({"tflops": given.tflops, "hostBandwidth": given.host_bandwidth, "share": share})
+    return read_standards().model_copy(update={"stated": stated})
 
 
 def _probe_all(given: argparse.Namespace, node: str, standards: Standards) -> dict[str, Assessment]:
@@ -108,7 +123,8 @@ def compared(node: str, found: dict[str, Assessment]) -> dict[str, Assessment]:
         *(each for each in after.symptoms if each.action),
         *counters.changes(node, before.inventory, after.inventory),
     ]
-    return found | {"inventory-after": replace(after, symptoms=symptoms, unread=[])}
+    gap = after.gap or counters.unseen(before.inventory, after.inventory)
+    return found | {"inventory-after": replace(after, symptoms=symptoms, unread=[], gap=gap)}
 
 
 def result_of(found: dict[str, Assessment]) -> str:
@@ -138,7 +154,7 @@ def main(argv: list[str]) -> int:
         given.output_dir.mkdir(parents=True, exist_ok=True)
         for stale in ("machine.json", *(f"{step}.log" for step in STEPS)):
             (given.output_dir / stale).unlink(missing_ok=True)
-        found = compared(node, _probe_all(given, node, read_standards()))
+        found = compared(node, _probe_all(given, node, _standards(given)))
         result, action = result_of(found), gravest(each for step in found.values() for each in step.symptoms)
         report = {"formatVersion": 1, "node": node, "result": result, "simulated": given.cpu, "action": action}
         report["probes"] = {step: asdict(each) for step, each in found.items()}

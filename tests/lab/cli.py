@@ -20,7 +20,18 @@ from lab.simulated import faults, hardware, measured, setup
 
 TIERS = ("simulated", "hosts")
 FILES = (*control_plane.FILES, setup.FOLDER, "tier")
-SIMULATED_ONLY = ("gpu", "platform", "rack_size", "network", "job_seconds", "seed", "fault", "fabric", "unlabelled")
+SIMULATED_ONLY = (
+    "gpu",
+    "platform",
+    "rack_size",
+    "network",
+    "job_seconds",
+    "seed",
+    "fault",
+    "fabric",
+    "unlabelled",
+    "ethernet_gbps",
+)
 FAULT = "TARGET:KIND[=VALUE]"
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -63,6 +74,7 @@ def _parser() -> argparse.ArgumentParser:
     up.add_argument("--gpu", choices=hardware.GPUS, help="default: h100")
     up.add_argument("--platform", choices=hardware.PLATFORMS, help="default: onprem")
     up.add_argument("--rack-size", type=count, metavar="K", help="default: no racks, but 18 for gb200 and gb300")
+    up.add_argument("--ethernet-gbps", type=count, metavar="N", help="default: a virtual NIC that tells no speed")
     up.add_argument("--unlabelled", action="store_true", default=None, help="no label shows the racks")
     up.add_argument("--network", choices=hardware.NETWORKS, help="default: rdma")
     up.add_argument("--job-seconds", type=seconds, metavar="S", help="how long a benchmark lasts; default: 0")

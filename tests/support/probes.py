@@ -38,7 +38,7 @@ def _planted(cluster, texts):
 
 
 def _imitated(world, nodes, gpus, command, loads=0, env=None):
-    able = dict.fromkeys(("locks_memory", "has_shm", "reads_kernel_log", "has_imex_channel"), True)
+    able = dict.fromkeys(("locks_memory", "has_shm", "reads_kernel_log", "has_imex_channel", "on_host_network"), True)
     able["sees_nics"] = world.cluster.network == "rdma"
     hosts = [Host(name, "pod", env={"READINESS_NODE": name, **(env or {})}, gpus=gpus, **able) for name in nodes]
     ranks = Ranks(Timeline(), command[0], hosts, gpus, True)
@@ -49,9 +49,9 @@ def reported(entries, *planted, **params):
     return build_report(probed(entries, *planted, **params))
 
 
-def probed(entries, *planted, count=8, rack_size=None, **params):
+def probed(entries, *planted, count=8, rack_size=None, gpu="h100", **params):
     """The outcome of a whole run of probes."""
-    cluster, loads = Cluster(count, 8, rack_size=rack_size), Counter()
+    cluster, loads = Cluster(count, 8, gpu, rack_size=rack_size), Counter()
     world = _planted(cluster, planted)
 
     def judged(check, nodes):
@@ -83,6 +83,7 @@ class Logged:
 
     def __init__(self, probe, *planted, nodes=(0,), gpu="h100", loads=0, network="rdma"):
         self.probe, self.nodes, self.gpus = probe, [f"gpu-{node:04}" for node in nodes], GPUS[gpu].per_node
+        self.nic_cap = min(GPUS[gpu].pcie, 46)
         cluster = Cluster(max(nodes) + 4, self.gpus, gpu, network=network)
         world = _planted(cluster, planted)
         ran = _imitated(
@@ -107,7 +108,7 @@ class Logged:
         scan = ProbeScan()
         for record in self.records:
             scan.feed(json.dumps(record, separators=(",", ":")))
-        return job.assess(self.probe, Probed(scan, self.nodes, self.gpus, STANDARDS), self.failure)
+        return job.assess(self.probe, Probed(scan, self.nodes, self.gpus, STANDARDS, self.nic_cap), self.failure)
 
 
 def named(symptoms):

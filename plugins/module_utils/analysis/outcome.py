@@ -80,7 +80,7 @@ def _check(family: Sequence[LoggedRun], settings: Settings, catalog: Catalog) ->
         timeout=0,
         fabric=None if expect.fabric == "tcp" else expect.fabric,
         collective=collective,
-        ratings=rate(catalog.figures, expect, map(_product, first.run.gpus), gpus, ()),
+        ratings=rate(catalog.figures, expect, first.run.gpus, gpus, ()),
         tolerance=settings.tolerance,
         search=Search(node_tolerance=settings.node_tolerance),
     )

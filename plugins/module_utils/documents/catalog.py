@@ -7,13 +7,11 @@ from typing import Annotated, Any, Literal, Self
 
 import jinja2
 from jinja2 import meta
-from jinja2.sandbox import SandboxedEnvironment
 from pydantic import Field, model_validator
 from pydantic.alias_generators import to_camel
 
 from ..errors import suggest
 from ..search.trials import SCREENING_ROUNDS
-from ..units import parse_size
 from .formats import FormatVersion
 from .hardware import Fabrics, Figures, Gpus, Platforms
 from .log_profile import LogProfile
@@ -21,10 +19,9 @@ from .model import Duration, Model, Positive
 from .options import BANDWIDTH_METRICS, TRAINING_METRICS, Options, VariableName
 from .standards import ProbeName, Standards
 from .tailoring import Overrides
+from .templates import TEMPLATES
 
 INVENTORY = "preflight/inventory"
-TEMPLATES = SandboxedEnvironment(undefined=jinja2.StrictUndefined)
-TEMPLATES.filters["bytes"] = parse_size
 COMMAND_OPTIONS = frozenset(
     {"maxBytes", "numIterations", "numCycles", "dcgmHost", "exitDurationMins"}
 )  # they act through an entry's command alone

@@ -10,6 +10,8 @@ from pydantic import ConfigDict, Field, TypeAdapter, field_validator, model_vali
 from .model import Model, ObjectName, Positive
 from .options import FabricName
 
+Speed = Annotated[float, Field(gt=0, le=1e6)]
+
 
 class Expectation(Model):
     model_config = ConfigDict(alias_generator=None)
@@ -20,6 +22,11 @@ class Expectation(Model):
     nics: Positive | None = None  # on each node
     nic_gbps: Annotated[float, Field(gt=0, le=12800)] | None = None
     oversubscription: Annotated[float, Field(ge=1, le=50)] | None = None
+    # What healthy machines of this kind reach, in GB/s and TFLOP/s.
+    network_bandwidth: Speed | None = None
+    node_bandwidth: Speed | None = None
+    host_bandwidth: Speed | None = None
+    gpu_tflops: Speed | None = None
 
     @field_validator("nodes")
     @classmethod
@@ -52,7 +59,9 @@ class Expectation(Model):
         if bool(self.nics) != bool(self.nic_gbps):
             raise ValueError("nics and nic_gbps go together; give both, or neither")
         if self.fabric == "tcp" and (self.nics or self.oversubscription):
-            raise ValueError("nics, nic_gbps and oversubscription describe an RDMA fabric; for tcp, set a threshold")
+            raise ValueError(
+                "nics, nic_gbps and oversubscription describe an RDMA fabric; for tcp, set network_bandwidth"
+            )
         return self
 
     def including(self, hosts: list[str] | int) -> Expectation:

@@ -52,9 +52,14 @@ class Figures(Model):
     boards: dict[str, Board]
     nvlink_share: float
     nic_share: float
+    pcie_nic_share: float
+    pcie_ring_share: float
+    tcp_cap: float
+    tcp_step_microseconds: float
     alltoall_share: float
     step_microseconds: float
     smallest_message: str
+    smallest_rated_message: str
     pass_share: float
     voided_by: list[str]
 

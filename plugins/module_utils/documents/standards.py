@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Literal
 
+from ..logs.xid import Xid
 from .formats import FormatVersion
 from .model import Duration, Model
 
@@ -19,6 +20,7 @@ class Card(Model):
     nvlinks: int | None = None
     bridged: bool = False
     lanes: int | None = None
+    ecc_optional: bool = False
     matmul_share: float | None = None
 
 
@@ -46,6 +48,10 @@ class Cards(Model):
     def of(self, product: str | None) -> Card:
         return next((card for card in self.cards.values() if re.search(card.pattern, product or "")), Card())
 
+    def link(self, generation: int | None, lanes: int | None) -> float:
+        """GB/s of a PCIe link in one direction, or 0 if that is not known."""
+        return self.pcie.get(generation or 0, 0.0) * (lanes or 0) / 16
+
 
 class XidKind(Model):
     codes: list[int] = []
@@ -59,11 +65,23 @@ class Xids(Model):
     format_version: FormatVersion
     recent: Duration
     xids: list[XidKind]
+    sxids: list[XidKind] = []  # of an NVSwitch; their lines say themselves whether they are fatal
 
-    def of(self, code: int, text: str) -> XidKind:
-        return next((kind for kind in self.xids if code in kind.codes and re.search(kind.text, text)), XidKind())
+    def of(self, xid: Xid) -> XidKind:
+        kinds = self.sxids if xid.kind == "SXid" else [kind for kind in self.xids if xid.code in kind.codes]
+        return next((kind for kind in kinds if re.search(kind.text, xid.message)), XidKind())
+
+
+class Stated(Model):
+    """What the user says that healthy hardware reaches. It takes the place of the catalog's figure."""
+
+    tflops: float | None = None
+    host_bandwidth: float | None = None
+    network_bandwidth: float | None = None
+    share: float = 1  # of those, to pass
 
 
 class Standards(Model):
     cards: Cards
     xids: Xids
+    stated: Stated = Stated()

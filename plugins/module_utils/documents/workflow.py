@@ -150,6 +150,14 @@ class Performance(Model):
             raise ValueError("thresholds are given, but enabled is not true; set it, or remove them")
         return self
 
+    @model_validator(mode="after")
+    def _only_what_is_honoured(self) -> Self:
+        if self.plugin:
+            raise ValueError("plugin is not supported, since a log profile does the measuring; remove it")
+        if self.tracking.per_node or self.tracking.per_domain:
+            raise ValueError("tracking is not supported, since speed is measured for each job; remove it")
+        return self
+
 
 class Validation(Model):
     performance: Performance = Field(default_factory=Performance)

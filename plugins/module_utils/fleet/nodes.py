@@ -13,6 +13,7 @@ from kubernetes.utils import parse_quantity
 
 from ..documents.catalog import Catalog
 from ..documents.hardware import Fabrics, Gpus, Platforms
+from ..judging.health import HealthRule, fires
 from . import gke
 from .identity import Identity, identity_of
 from .survey import GPU_DRIVER, Device
@@ -21,6 +22,7 @@ GPU = "nvidia.com/gpu"
 SIMULATED_LABEL = "readiness.gpu/simulated"
 UNCERTIFIED_TAINT = "readiness.gpu/uncertified"
 QUARANTINED_TAINT = "readiness.gpu/quarantined"
+QUARANTINE_RECORD = "readiness.gpu/quarantine"
 _QUANTITY = re.compile(r"(\d+)([kM]?)")
 _BRAND = re.compile(r"^(nvidia-|tesla-|geforce-|quadro-)+")
 
@@ -56,6 +58,8 @@ class Node:
     gke_networks: tuple[str, ...] = ()  # in the order of the host's interfaces
     labels: dict[str, str] = field(default_factory=dict)  # only those that were asked for
     identity: Identity = field(default_factory=dict)
+    quarantine: str = ""  # its record, which differs from one quarantine to the next
+    departure: str = ""  # how it is being taken away; it reads on from the node's name
 
 
 def read_node(
@@ -93,6 +97,8 @@ def read_node(
         ready_detail=(ready.get("message") or ready.get("reason") or "").rstrip(".") if ready else "",
         cordoned=spec.get("unschedulable") in (True, "true"),
         quarantined=any(taint["key"] == QUARANTINED_TAINT for taint in spec.get("taints") or []),
+        quarantine=(raw["metadata"].get("annotations") or {}).get(QUARANTINE_RECORD, ""),
+        departure=_departure(raw, catalog) if ready and ready["status"] != "True" else "",
         platform=found_on,
         provider=provider_id.partition(":")[0],
         rack=rack,
@@ -200,6 +206,11 @@ def _platform(provider_id: str, labels: Labels, platforms: Platforms) -> str:
         if platform.hostname_contains and platform.hostname_contains in hostname:
             return name
     return "onprem"
+
+
+def _departure(raw: Mapping[str, Any], catalog: Catalog) -> str:
+    rules = (HealthRule(rule.says, rule.expression, 0) for rule in catalog.health.rules if rule.departure)
+    return next((rule.says for rule in rules if fires(rule, raw, {})), "")
 
 
 def _rack(labels: Labels, platforms: Platforms, platform: str, rack_label: str | None) -> str | None:

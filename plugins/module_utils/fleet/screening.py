@@ -11,6 +11,7 @@ from ..documents.expectation import Expectation
 from ..documents.standards import Action
 from ..documents.target import Target
 from ..errors import counted, some
+from ..reasons import NODE_GONE
 from .discovery import Discovery
 from .nodes import GPU, Node
 
@@ -63,11 +64,13 @@ def screen(found: Discovery, target: Target, expect: Expectation, gpus_asked: in
         fleet.exclude(map(_cordoned, fleet.eligible))
     fleet.exclude(_other_model(node, fleet.architecture) for node in fleet.eligible)
     fleet.exclude(map(_partitioned, fleet.eligible))
+    fleet.exclude(map(_departed, fleet.eligible))
     # A fault that every node shares points at the cluster, so it blames none of them.
     some_ready = any(node.ready for node in nodes)
     fleet.exclude(_not_ready(node, some_ready) for node in fleet.eligible if node.ready is False)
     offered = any(node.gpus for node in fleet.eligible)
-    fleet.exclude(_short_of_gpus(node, offered) for node in fleet.eligible)
+    shared = len(fleet.eligible) > 1 and all(node.gpus < node.gpus_installed for node in fleet.eligible)
+    fleet.exclude(_short_of_gpus(node, offered, shared) for node in fleet.eligible)
     fleet.exclude(map(_silent, fleet.eligible))
     _agree_on_claims(fleet)
     if expect.gpus_per_node:
@@ -135,6 +138,11 @@ def _partitioned(node: Node) -> Exclusion | None:
     return Exclusion(node.name, "untested", "GPUsPartitioned", message)
 
 
+def _departed(node: Node) -> Exclusion | None:
+    message = f"{node.departure}. That says nothing of its hardware."
+    return Exclusion(node.name, "untested", NODE_GONE, message) if node.departure else None
+
+
 def _not_ready(node: Node, others_ready: bool) -> Exclusion:
     state = f"is NotReady ({node.ready_detail})" if node.ready_detail else "is NotReady"
     if others_ready:
@@ -143,10 +151,13 @@ def _not_ready(node: Node, others_ready: bool) -> Exclusion:
     return Exclusion(node.name, "untested", "NotReady", message)
 
 
-def _short_of_gpus(node: Node, others_offer: bool) -> Exclusion | None:
+def _short_of_gpus(node: Node, others_offer: bool, shared: bool) -> Exclusion | None:
     if node.gpus < node.gpus_installed and others_offer:
         message = f"offers {node.gpus} of its {counted(node.gpus_installed, 'GPU')}."
         plugin = "DRA driver" if node.gpus_by_claim else "device plugin"
+        if shared:
+            advice = f"Every node lacks some, so look first at what they share, such as the {plugin}'s settings."
+            return Exclusion(node.name, "suspect", HARDWARE, f"{message} {advice}")
         return Exclusion(node.name, "failed", HARDWARE, f"{message} Check nvidia-smi and the {plugin} there.", "reboot")
     if node.gpus:
         return None

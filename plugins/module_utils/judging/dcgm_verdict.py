@@ -9,9 +9,10 @@ from typing import Any
 from ..errors import counted, some
 from ..fleet.screening import HARDWARE
 from ..logs.dcgm import DcgmScan
+from ..logs.dcgm_causes import was_busy
 from ..logs.dcgm_summary import summarise_scan
 from ..planning.plan import Check
-from ..reasons import WORKLOAD_FAILED
+from ..reasons import GPU_BUSY, WORKLOAD_FAILED
 from ..units import format_duration
 from .results import Ending, Judgement
 
@@ -33,7 +34,12 @@ def judge(check: Check, ending: Ending, scan: DcgmScan) -> Judgement:
             "DCGM (dcgm.enabled=true), or set dcgmHost to an address that leads to each node's own engine."
         )
         return Judgement("unproven", "HostEngineMissing", message)
-    if settings := [f for f in summary["findings"] if f["cause"] == "configuration" and f["status"] == "fail"]:
+    if busy := [f for f in summary["findings"] if was_busy(f["message"] or "")]:
+        message = f"A GPU was not idle yet, which says nothing of its hardware: {_described(busy)} Test it again."
+        return Judgement("unproven", GPU_BUSY, message)
+    if settings := [
+        f for f in summary["findings"] if f["cause"] == "configuration" and f["status"] in ("fail", "warn")
+    ]:
         message = f"DCGM found a fault of configuration, not of hardware: {_described(settings)} Correct it and rerun."
         return Judgement("unproven", "ConfigurationFinding", message)
     if gap := _doubt(summary, ending) or _skipped(summary, check):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from ..documents.catalog import Signature
@@ -25,6 +25,10 @@ class Ended:
     logs: Mapping[int, Scans]  # by the pod's index
     attempts: Sequence[Attempt] = ()  # of training, since its last fresh start
     racks: int = 0  # that it spans; 0 if they are not known
+    addresses: Mapping[str, str] = field(default_factory=dict)  # of its pods, each with its node
+
+    def named(self, address: str) -> str:
+        return f"{self.addresses[address]} ({address})" if address in self.addresses else address
 
     @cached_property
     def first(self) -> Scans:

@@ -2,16 +2,42 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Iterable
+
 from ..planning.plan import Check
 from ..reasons import THRESHOLD_VIOLATION
 from . import cel
 from .measurement import Measurement
 from .results import Judgement
 
+_LESS_IS_BETTER = ("avgStepTimeSec",)
+_NEXT_TO_NOTHING = 1e-9
+
+
+@functools.lru_cache(maxsize=256)
+def can_fail(metric: str, threshold: str) -> bool:
+    """Whether it would stop a job that hardly moves."""
+    return not cel.holds(threshold, 1 / _NEXT_TO_NOTHING if metric in _LESS_IS_BETTER else _NEXT_TO_NOTHING)
+
+
+def has_threshold(check: Check, metrics: Iterable[str]) -> bool:
+    return any(can_fail(metric, check.thresholds[metric]) for metric in metrics if metric in check.thresholds)
+
+
+def is_limited(measurement: Measurement) -> bool:
+    """Peers are no limit, since all of them may be slow."""
+    limit = measurement.limit
+    real = limit and (measurement.origin != "threshold" or can_fail(measurement.metric, limit))
+    return bool(real) or any(each.origin == "baseline" for each in measurement.comparisons)
+
 
 def measure(check: Check, metric: str, value: float, unit: str) -> Measurement:
     limit = check.thresholds.get(metric)
-    return Measurement(metric, value, unit, limit, cel.holds(limit, value) if limit else None)
+    passed = cel.holds(limit, value) if limit else None
+    if limit and passed and not can_fail(metric, limit):
+        return Measurement(metric, value, unit, None, None, basis=f"'{limit}' cannot fail, and so is no limit")
+    return Measurement(metric, value, unit, limit, passed)
 
 
 def judged(measurements: list[Measurement], where: str = "") -> Judgement:

@@ -16,7 +16,7 @@ _ADVICE = "The kubelet serves only the newest part of a rotated log: raise its c
 
 
 def with_gaps(job: Ended, judgement: Judgement, times: Sequence[tuple[int, int]]) -> Judgement:
-    """`times` are the stretches that could not be read. A threshold is not met on part of the figures."""
+    """`times` are the stretches that could not be read. A NaN or a wrong value may have been in them."""
     check = job.check
     if not (check.training or check.bandwidth_profile or (check.workload.own and check.output == "nccl-tests")):
         return judgement
@@ -25,7 +25,7 @@ def with_gaps(job: Ended, judgement: Judgement, times: Sequence[tuple[int, int]]
     if not missing:
         return judgement
     gap = f"Its log may lack {some(missing, 3)}. {_ADVICE}"
-    if check.thresholds and judgement.status == "passed":
+    if judgement.status == "passed":
         return replace(judgement, status="unproven", reason="LogIncomplete", message=gap, log_gap=gap)
     if judgement.reason in ("NotMeasured", "ResultUnproven"):  # what it lacks may have been in the gap
         return replace(judgement, reason="LogIncomplete", message=f"{judgement.message} {gap}", log_gap=gap)

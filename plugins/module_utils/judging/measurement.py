@@ -26,3 +26,4 @@ class Measurement:
     comparisons: list[Comparison] = field(default_factory=list)
     node: str | None = None  # where a job of several nodes tells them apart
     nic: str | None = None
+    expected: float | None = None  # of the hardware, where the user's own limit is lower than that asks for

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..documents.catalog import Signature
-from ..errors import counted
+from ..errors import counted, some
 from ..logs.nccl import Bandwidth, NcclScan
 from ..planning.plan import Check
 from ..reasons import NOT_STARTED, WORKLOAD_FAILED
 from ..units import format_size
+from . import cel
 from .ended import Ended
-from .expected import expect
+from .expected import Figure, expect, stated
 from .limits import judged, measure
 from .measurement import Measurement
 from .results import Judgement
@@ -39,9 +40,9 @@ def judge(job: Ended, signatures: Sequence[Signature]) -> Judgement:
 
 def judge_bandwidth(job: Ended, largest: Bandwidth) -> Judgement:
     figures = {"busBandwidthGBps": largest.busbw, "algBandwidthGBps": largest.algbw}
-    measurements = [measure(job.check, metric, value, "GB/s") for metric, value in figures.items()]
-    if not job.check.thresholds.keys() & figures.keys():  # each follows from the other
-        measurements[0] = _against_expected(measurements[0], job, largest.size_bytes)
+    measurements = _with_figures(
+        [measure(job.check, name, value, "GB/s") for name, value in figures.items()], job, largest
+    )
     judgement = replace(judged(measurements, f" at {format_size(largest.size_bytes)}"), bandwidth=largest)
     if fallback := job.wrong_network:
         message = f"{fallback} {judgement.message}".strip()
@@ -56,15 +57,37 @@ def judge_bandwidth(job: Ended, largest: Bandwidth) -> Judgement:
     return judgement
 
 
-def _against_expected(measurement: Measurement, job: Ended, size: int) -> Measurement:
+def _with_figures(measurements: list[Measurement], job: Ended, largest: Bandwidth) -> list[Measurement]:
+    """The bus bandwidth comes first. The other follows from it, so a threshold on either stands for both."""
     # Our own jobs always log their network. Another's log may not, and is then held to the NICs that were stated.
     unseen = not job.transports and not job.check.workload.own
-    over_tcp = len(job.nodes) > 1 and (unseen or "Socket" in job.transports)
-    figure = expect(job.check, len(job.nodes), job.racks, size, over_tcp=over_tcp)
+    over_tcp = (len(job.nodes) > 1 or job.check.through_nics) and (unseen or "Socket" in job.transports)
+    shape = job.check, len(job.nodes), job.racks, largest.size_bytes
+    hardware, bus = expect(*shape, over_tcp=over_tcp), measurements[0]
+    if not any(each.limit for each in measurements):
+        measurements = [_against(bus, stated(*shape, over_tcp=over_tcp) or hardware), *measurements[1:]]
+    return [_beside(each, hardware, each.value / bus.value) if bus.value else each for each in measurements]
+
+
+def _against(measurement: Measurement, figure: Figure) -> Measurement:
+    passed = measurement.value >= figure.floor
     if not figure.floor:
         return replace(measurement, basis=figure.basis)
-    limit, passed = f"value >= {figure.floor:g}", measurement.value >= figure.floor
-    return replace(measurement, limit=limit, passed=passed, origin="expected", basis=figure.basis)
+    if figure.doubt and not passed:
+        return replace(measurement, basis=f"it is below {figure.basis}, but {figure.doubt}")
+    return replace(
+        measurement, limit=f"value >= {figure.floor:g}", passed=passed, origin="expected", basis=figure.basis
+    )
+
+
+def _beside(measurement: Measurement, hardware: Figure, scale: float) -> Measurement:
+    """Shows the hardware's figure beside a limit that lets less pass. `scale` turns bus bandwidth into its metric."""
+    own = measurement.limit and measurement.basis != hardware.basis
+    if not (own and hardware.floor and cel.holds(str(measurement.limit), 0.99 * hardware.floor * scale)):
+        return measurement
+    expected = float(f"{hardware.value * scale:.4g}")
+    basis = f"{measurement.basis or 'a threshold'}, where this hardware is expected to give {expected:g} GB/s"
+    return replace(measurement, basis=basis, expected=expected)
 
 
 def expected_rows(scan: NcclScan, check: Check) -> int:
@@ -103,6 +126,10 @@ def _failure(job: Ended) -> str | None:
             "slow, lower maxBytes, numIterations or numCycles."
         )
     said = f" It reported: {scan.failures[0].rstrip('.')}." if scan.failures else ""
+    if (failure or said) and scan.peers:
+        said += f" NCCL lost its connection to {some(map(job.named, scan.peers))}."
+    if (failure or said) and scan.nics:
+        said += f" It names NIC {some(scan.nics)}."
     ended = "It exited with code 0, but failed." if job.ending.exit_code == 0 else ""
     return f"{failure or ended}{said}".strip() if failure or said else None
 

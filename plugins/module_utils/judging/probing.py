@@ -26,9 +26,11 @@ _MOST_TOLD = 3
 def judge(job: Ended, probe: Probe, signatures: Sequence[Signature]) -> Judgement:
     scan, others = job.first.probe or ProbeScan(), [log.probe for index, log in job.logs.items() if index and log.probe]
     gpus = probe.installed if job.nodes[0] in probe.short else job.check.workload.gpus
-    found = assess(
-        probe.name, Probed(scan, job.nodes, gpus, Standards.model_validate(probe.standards)), job.failure, others
+    standards, nic_cap = (
+        Standards.model_validate(probe.standards),
+        job.check.ratings.nic_cap if job.check.ratings else 0,
     )
+    found = assess(probe.name, Probed(scan, job.nodes, gpus, standards, nic_cap), job.failure, others)
     if (found.failure or found.gap or job.wrong_network) and (fault := job.setup_fault(signatures)):
         return fault
     judgement = _apart_from_symptoms(job, found, scan)
@@ -54,6 +56,8 @@ def with_assessment(judgement: Judgement, found: Assessment) -> Judgement:
         return replace(judgement, status="failed", reason=HARDWARE, message=message)
     if found.failure and judgement.status == "passed":
         return replace(judgement, status="failed", reason=WORKLOAD_FAILED, message=found.failure)
+    if found.gap and judgement.status == "passed":
+        return replace(judgement, status="unproven", reason="ResultUnproven", message=found.gap)
     return judgement
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from ..planning.plan import Training
+from ..reasons import GPU_BUSY
 from .ended import Ended
 from .results import Interruption, Judgement
 from .training import nan_loss
@@ -16,6 +17,8 @@ def remedy(job: Ended, judgement: Judgement, earlier: Sequence[Interruption]) ->
     used = [interruption.remedy for interruption in earlier]
     if kind == "timeout" or nan_loss(job):  # a second try would only hide these
         return None
+    if judgement.reason == GPU_BUSY and not used:
+        return "retry"
     cut_short = kind == "disrupted" or (judgement.status == "failed" and job.failure)
     if cut_short and used.count("restart") < check.max_restarts and (not check.training or _saved(job, check.training)):
         return "restart"

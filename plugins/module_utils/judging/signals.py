@@ -51,8 +51,13 @@ def _after_load(plan: Plan, results: list[JobResult], before: dict[str, Inventor
     for result in results:
         found, node = _of(result), result.nodes(plan)[0]
         if found.inventory and not found.gap:
-            changes = counters.changes(node, before[node], found.inventory) if node in before else ()
-            result, before[node] = _with(result, found.showing(changes)), found.inventory
+            if node in before:
+                changes, gap = (
+                    counters.changes(node, before[node], found.inventory),
+                    counters.unseen(before[node], found.inventory),
+                )
+                result = _with(result, replace(found.showing(changes), gap=gap))
+            before[node] = found.inventory
         held.append(result)
     return held
 

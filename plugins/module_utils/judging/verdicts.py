@@ -11,18 +11,18 @@ from ..documents.standards import Action
 from ..errors import counted, some
 from ..fleet.screening import HARDWARE, Exclusion, Verdict
 from ..planning.plan import Plan
-from ..reasons import NOT_STARTED, STALLED, WORKLOAD_FAILED
+from ..reasons import NODE_GONE, NOT_STARTED, STALLED, WORKLOAD_FAILED
 from ..search.findings import Findings
 from .health import HealthFinding, widespread
 from .node_signals import Signals, of_nodes
 from .probes.assessment import gravest
 from .results import JobResult, Judgement
 from .searches import complaints
+from .unlimited import unlimited
 
 _WORST_FIRST = ("failed", "suspect", "untested", "passed")
 Result = Literal["PASSED", "FAILED", "INCOMPLETE", "RUNNING"]
 NOT_CHOSEN = "NotChosen"  # by the scheduler, for an unpinned job; that is no gap in the run
-NODE_GONE = "NodeGone"
 Groups = dict[tuple[int, str], set[int]]  # a check and a status -> the groups that had it at least once
 
 
@@ -73,7 +73,7 @@ def conclude(
         gaps.insert(0, f"Most nodes at once: each {plan.health[rule].says}. Look for a cause that they share.")
     if plan.nodes:
         gaps += [f"{check.entry} could not run: {check.gap}." for check in plan.checks if check.gap]
-    gaps += _excluded(plan, ("untested",))
+    gaps += _excluded(plan, ("untested",)) + [each.message for each in unlimited(plan, results)[:3]]
     if failures:
         return Conclusion("FAILED", " ".join(failures + gaps), nodes)
     # Decided from the verdicts themselves, so that no path to a pass depends on a message having been written.

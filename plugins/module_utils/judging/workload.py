@@ -14,7 +14,7 @@ from .results import Judgement
 
 def judge(job: Ended, signatures: Sequence[Signature]) -> Judgement:
     if wrong := wrong_values(job.first.nccl):
-        return Judgement("failed", WORKLOAD_FAILED, wrong)
+        return Judgement("failed", WORKLOAD_FAILED, wrong, corrupt=True)
     if (job.failure or job.wrong_network) and (fault := job.setup_fault(signatures)):
         return fault
     if job.failure:

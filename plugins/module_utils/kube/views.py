@@ -31,6 +31,7 @@ class Pod:
     exit_code: int | None = None
     started: str = ""
     finished: str = ""
+    address: str = ""
 
     @property
     def initialising(self) -> bool:
@@ -79,6 +80,7 @@ def read_pod(raw: Object) -> Pod:
         exit_code=detail.get("exitCode"),
         started=detail.get("startedAt") or "",
         finished=detail.get("finishedAt") or "",
+        address=status.get("podIP", ""),
     )
 
 

@@ -29,6 +29,9 @@ _LAST_KNOWN_ID = 132
 _HARDWARE_CATEGORIES = range(9, 16)
 _ISOLATE, _CONFIGURE = 2, 5  # severities
 
+# DCGM files this under a hardware error's id, though it only says that the test began too early.
+_NOT_IDLE = re.compile(r"utili[sz]ation\b.{0,60}\bgreater than|may affect the results", re.IGNORECASE)
+
 # Tables print no ids, so there the words decide.
 _GRAVE = re.compile(
     r"double.bit|uncorrectable (?:ECC|memory) error|uncontained|fallen off the bus|faulty memory|NaN-value"
@@ -56,7 +59,13 @@ _HARDWARE = re.compile(
 )
 
 
+def was_busy(text: str) -> bool:
+    return bool(_NOT_IDLE.search(text)) and not _GRAVE.search(text)
+
+
 def cause_of(message: Message) -> Cause:
+    if was_busy(message.text):
+        return "unknown"
     if message.error_id in _CONFIGURATION_IDS:
         return "configuration"
     if message.error_id in _HARDWARE_IDS or _GRAVE.search(message.text):

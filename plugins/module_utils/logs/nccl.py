@@ -20,9 +20,10 @@ _OUT_OF_BOUNDS = re.compile(r"Out of bounds values\s*:\s*(\d+)\s+(OK|FAILED)")
 _AVERAGE = re.compile(r"Avg bus bandwidth\s*:\s*(-?(?:\d+(?:\.\d*)?(?:e[-+]\d+)?|inf|nan))\s*(FAILED)?")
 _REDUCED = re.compile(r"Reducing maxBytes to (\d+)")
 _VALIDATION_OFF = re.compile(r"validation: 0\b")
-_NETWORK_HINT = re.compile(r"via NET/([^/]+)/|NET/(IB|Socket) ?: (?:Using|Got completion)")
+_NETWORK_HINT = re.compile(r"via NET/([^/]+)/|NET/(IB|Socket)\w* ?: ?(?:Using|Got completion)")
 _LINK_LAYER = re.compile(r"\]\S+:\d+/(IB|RoCE)\b")
-_PEER = re.compile(r"Got completion from peer ([0-9a-fA-F.:]+)\S*<\d+>(?! with status=0\b)")
+_PEER = re.compile(r"Got (?:completion|CQE).*? from peer ([\w.:-]+)\S*<\d+>(?! with status=(?:0|IBV_WC_SUCCESS)\b)")
+_NIC = re.compile(r"Got (?:completion|CQE).* hca (\w+)|(\w+):\d+ (?:Got (?:non-fatal )?)?async (?:fatal )?event")
 _WHOLE_INFO = re.compile(rf"(?:{_MPI_TAG.pattern} ?)?(?:\[[-\d :.]+\] ?)?[\w.-]+:\d+:\d+ \[-?\d+\] NCCL INFO ")
 _DIGITS = re.compile(r"\d+")
 _MOST_REMEMBERED = 20
@@ -87,6 +88,7 @@ class NcclScan:
     hinted_networks: list[str] = field(default_factory=list)
     link_layers: list[str] = field(default_factory=list)
     peers: list[str] = field(default_factory=list)
+    nics: list[str] = field(default_factory=list)  # that reported an error
     failures: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     joiner: RowJoiner = field(default_factory=RowJoiner)
@@ -175,8 +177,10 @@ class NcclScan:
             _remember(self.hinted_networks, hint[1] or hint[2])
             for layer in _LINK_LAYER.findall(message):
                 _remember(self.link_layers, layer)
-            if peer := _PEER.search(message):
-                _remember(self.peers, peer[1])
+        if peer := _PEER.search(message):
+            _remember(self.peers, peer[1])
+        if nic := _NIC.search(message):
+            _remember(self.nics, nic[1] or nic[2])
 
     def _comment(self, line: str) -> None:
         if match := _RANK.search(line):
@@ -211,7 +215,7 @@ class NcclScan:
 
 def is_chatter(line: str) -> bool:
     """An INFO message on a line of its own, in which no number matters."""
-    return bool(_WHOLE_INFO.match(line)) and "Got completion" not in line
+    return bool(_WHOLE_INFO.match(line)) and "Got " not in line and "async" not in line
 
 
 def _remember(values: list[str], value: str) -> None:

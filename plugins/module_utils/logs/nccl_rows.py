@@ -17,6 +17,8 @@ _NUMBER = re.compile(r"N/A|-?(?:\d+(?:\.\d*)?(?:e[-+]\d+)?|inf|nan)")
 _ROW_TIMESTAMP = re.compile(r"\s\d{4}-\d\d-\d\d \d\d:\d\d:\d\d\s*$")
 # What launchers and log collectors put before a line: " 0: ", "host: ", "[pod/x] ", "12:00:01 ", "stdout F ".
 _PREFIX = re.compile(r"\s*(?:\[[^\]]*\]:?|\d{4}-\d\d-\d\d|std(?:out|err) [FP]|\S*[:|]\S*|\S+\s+\|)(?=\s|$)")
+# A launcher that tags each write, and not each line, leaves the rank's tag between the pieces of a row.
+_RANK_TAG = re.compile(r"\[\d+(?:[,:]\d+)?\]:?(?= )")
 _ROUNDING_ERROR = re.compile(r"\de-\d+|0e\+00")
 
 
@@ -46,7 +48,10 @@ class Columns:
     counts_wrong: bool  # False for the old "error" column, which holds harmless rounding errors
 
     @classmethod
-    def from_header(cls, line: str) -> Columns:
+    def from_header(cls, line: str) -> Columns | None:
+        """None if a name was blanked, as it is when a secret is spelt like it."""
+        if "***" in line:
+            return None
         names = line.split()
         return cls(root="root" in names, half=8 if "i_min" in names else 4, counts_wrong="error" not in names)
 
@@ -66,7 +71,7 @@ class RowJoiner:
 
     def feed(self, text: str, *, cut: bool) -> Row | None:
         """Takes a line, or with `cut` the part of one that came before another message."""
-        text = _ROW_TIMESTAMP.sub("", text)
+        text = _RANK_TAG.sub(" ", _ROW_TIMESTAMP.sub("", text))
         if match := _HEAD.search(text):
             self.head = (int(match[1]), int(match[2]), match[3], match[4])
             self.values = _leading_numbers(text[match.end() :])

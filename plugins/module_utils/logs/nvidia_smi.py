@@ -5,18 +5,21 @@ from __future__ import annotations
 import csv
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from xml.etree import ElementTree
 
 from ..errors import ReadinessError
 from ..text import without_colour
 from .given import opening
+from .xid import slot
 
 Readings = Mapping[str, str]  # by the name that --query-gpu has for each
-_ABSENT = re.compile(
-    r"(?i)|-|#?N/?A|null|\[.*\]|.*(deprecated|error|permissions?|not supported|not found)"
-    r"|GPU (is lost|requires reset)|ERR!"
+_ABSENT = re.compile(r"(?i)|-|#?N/?A|null|\[.*\]|.*(deprecated|permissions?|not supported|not found)")
+_ERROR = re.compile(r"(?i)\berror\b|\bERR!|GPU is lost|GPU requires reset")
+_NO_HANDLE = re.compile(
+    r"(?m)^.*Unable to determine the device handle for GPU ?(?:(\d{1,3}): )?([0-9a-fA-F]{4,8}:\w\w:\w\w\.\d)?.*$"
 )
+_COMPLAINT = re.compile(r"(?im)^.*\b(?:error|unable to|failed|corrupted)\b.*$")
 _COUNT = re.compile(r"(\d{1,3}(?:[,.' ]\d{3}){1,6}|\d{1,20})(?:[.,]0{1,2})? ?(?:x|MiB|us)?")
 _FLAGS = dict.fromkeys(("yes", "enabled", "true", "1"), True) | dict.fromkeys(("no", "disabled", "false", "0"), False)
 _PROMPT = re.compile(r"[#$]|```|\S+@[^,]*[#$]( |$)")
@@ -28,6 +31,15 @@ _REASON_BITS = (
     "hw_thermal_slowdown hw_power_brake_slowdown"
 ).split()
 _SLOWED = "clocks_event_reasons_counters"
+# What a sound GPU says of its NVLink fabric. Older drivers give no summary.
+_SOUND_FABRIC = {
+    "summary": "healthy",
+    "bandwidth": "full",
+    "route_recovery_in_progress": "false",
+    "route_unhealthy": "false",
+    "access_timeout_recovery": "false",
+    "incorrect_configuration": "none",
+}
 _PATHS = {
     "name": "product_name",
     "uuid": "uuid",
@@ -36,6 +48,7 @@ _PATHS = {
     "memory.total": "fb_memory_usage/total",
     "mig.mode.current": "mig_mode/current_mig",
     "pci.bus_id": "pci/pci_bus_id",
+    "pcie.link.gen.max": "pci/pci_gpu_link_info/pcie_gen/max_link_gen",
     "pcie.link.width.current": "pci/pci_gpu_link_info/link_widths/current_link_width",
     "pcie.link.width.max": "pci/pci_gpu_link_info/link_widths/max_link_width",
     "pcie.replays": "pci/replay_counter",
@@ -56,7 +69,7 @@ _PATHS = {
     "remapped_rows.failure": "remapped_rows/remapped_row_failure",
     "fabric.state": "fabric/state",
     "fabric.status": "fabric/status",
-    "fabric.health.summary": "fabric/health/summary",
+    **{f"fabric.health.{name}": f"fabric/health/{name}" for name in _SOUND_FABRIC},
     f"{_SLOWED}.hw_thermal_slowdown": f"{_SLOWED}/{_SLOWED}_hw_therm_slowdown",
     f"{_SLOWED}.hw_power_brake_slowdown": f"{_SLOWED}/{_SLOWED}_hw_power_brake",
 }
@@ -75,6 +88,7 @@ class Gpu:
     vbios: str | None
     memory_mib: int | None
     mig_enabled: bool | None
+    pcie_generation: int | None  # the highest that the GPU and its slot share
     pcie_width: int | None
     pcie_max_width: int | None
     pcie_replays: int | None
@@ -96,18 +110,43 @@ class Gpu:
     fabric_status: str | None
     fabric_health: str | None
     lost: bool
+    errors: dict[str, str]  # the readings that say "error" in place of a value
 
 
 def read_report(text: str) -> tuple[str | None, list[Gpu]]:
     """The driver's version, and the GPUs."""
+    text = without_colour(text)
     if "<nvidia_smi_log" not in text:
-        return _read_csv(without_colour(text))
+        table, remarks = _NO_HANDLE.sub("", text), "\n".join(each[0] for each in _NO_HANDLE.finditer(text))
+        driver, gpus = _read_csv(table) if table.strip() or not remarks else (None, [])
+        return driver, with_lost_gpus(gpus, remarks)
     start, closing = text.index("<nvidia_smi_log"), "</nvidia_smi_log>"
     if closing not in text:
         raise ReadinessError("nvidia-smi's XML is cut off before its end.")
-    log = _parsed(text[start : text.rindex(closing) + len(closing)])  # without the DOCTYPE, and so without entities
+    end = text.rindex(closing) + len(closing)
+    log = _parsed(text[start:end])  # without the DOCTYPE, and so without entities
     gpus = [_gpu(index, _readings(gpu)) for index, gpu in enumerate(log.findall("gpu"))]
-    return (log.findtext("driver_version") or "").strip() or None, gpus
+    return (log.findtext("driver_version") or "").strip() or None, with_lost_gpus(gpus, f"{text[:start]}\n{text[end:]}")
+
+
+def with_lost_gpus(gpus: list[Gpu], remarks: str) -> list[Gpu]:
+    """`remarks` are what nvidia-smi printed around its report, which leaves out a GPU that does not answer."""
+    _refuse_complaints(_NO_HANDLE.sub("", remarks))
+    gpus = list(gpus)
+    for number, address in dict.fromkeys(_NO_HANDLE.findall(remarks)):
+        listed = next((gpu for gpu in gpus if address and slot(gpu.pci or "") == slot(address)), None)
+        if listed:
+            gpus[gpus.index(listed)] = replace(listed, lost=True)
+            continue
+        taken = {gpu.index for gpu in gpus}
+        index = int(number) if number else min(set(range(len(gpus) + 1)) - taken)
+        gpus.append(replace(_gpu(index, {"pci.bus_id": address}), lost=True))
+    return sorted(gpus, key=lambda gpu: gpu.index)
+
+
+def _refuse_complaints(text: str) -> None:
+    if complaint := _COMPLAINT.search(text):
+        raise ReadinessError(f"nvidia-smi's report may be incomplete: it also says {complaint[0].strip()[:120]!r}.")
 
 
 def read_element(index: int, xml: str) -> Gpu:
@@ -125,9 +164,13 @@ def _readings(gpu: ElementTree.Element) -> Readings:
     def total(path: str, prefixes: tuple[str, ...]) -> str:
         cells = {each.tag: each.text or "" for each in gpu.findall(path) if each.tag.startswith(prefixes)}
         count = _sum(*(_number(cells, tag) for tag in cells))
-        return "" if count is None else str(count)
+        return next(filter(_ERROR.search, cells.values()), "" if count is None else str(count))
 
     readings = {name: gpu.findtext(path) or "" for name, path in _PATHS.items()}
+    judged = [gpu.find(path) for path in _PATHS.values()] + gpu.findall("ecc_errors//*")
+    readings |= {
+        each.tag: each.text for each in gpu.iter() if each.text and _ERROR.search(each.text) and each not in judged
+    }
     readings |= {each.tag: each.text or "" for each in gpu.findall("*/*") if _REASON.fullmatch(each.tag)}
     for span in ("volatile", "aggregate"):
         for kind, (old, new) in _ECC_TAGS.items():
@@ -170,6 +213,7 @@ def _table(text: str) -> tuple[list[str], list[list[str]]]:
         # Any table may have a column called name.
         foreign = known == {"name"} and any("." not in name for name in set(names) - {"name", "index", "timestamp"})
         if known and not foreign and not any(" " in name for name in names):
+            _refuse_complaints("\n".join(lines[:start]))
             return names, [row for row in rows if row != header]
     raise ReadinessError(
         "This is not the output of `nvidia-smi -q -x`, nor of `nvidia-smi --query-gpu=name,... --format=csv` "
@@ -179,7 +223,7 @@ def _table(text: str) -> tuple[list[str], list[list[str]]]:
 
 def _text(cell: str | None) -> str | None:
     cell = (cell or "").strip()
-    return None if _ABSENT.fullmatch(cell) else cell
+    return None if _ABSENT.fullmatch(cell) or _ERROR.search(cell) else cell
 
 
 def _number(readings: Readings, name: str) -> int | None:
@@ -213,6 +257,16 @@ def _reasons(readings: Readings) -> list[str] | None:
     return sorted(active) if any(each.values()) else None
 
 
+def _fabric_health(readings: Readings) -> str | None:
+    said = {name: cell for name in _SOUND_FABRIC if (cell := _text(readings.get(f"fabric.health.{name}")))}
+    bad = [
+        cell if name == "summary" else f"{name} {cell}"
+        for name, cell in said.items()
+        if cell.lower() != _SOUND_FABRIC[name]
+    ]
+    return ", ".join(bad) or ("Healthy" if said else None)
+
+
 def _gpu(index: int, readings: Readings) -> Gpu:
     def text(name: str) -> str | None:
         return _text(readings.get(name))
@@ -239,6 +293,7 @@ def _gpu(index: int, readings: Readings) -> Gpu:
         vbios=text("vbios_version"),
         memory_mib=number("memory.total"),
         mig_enabled=flag("mig.mode.current"),
+        pcie_generation=number("pcie.link.gen.max"),
         pcie_width=number("pcie.link.width.current"),
         pcie_max_width=number("pcie.link.width.max"),
         pcie_replays=number("pcie.replays"),
@@ -261,6 +316,7 @@ def _gpu(index: int, readings: Readings) -> Gpu:
         recovery_action="Reset" if flag("reset_status.reset_required") else text("gpu_recovery_action"),
         fabric_state=text("fabric.state"),
         fabric_status=text("fabric.status"),
-        fabric_health=text("fabric.health.summary"),
+        fabric_health=_fabric_health(readings),
         lost=any(map(_LOST.search, readings.values())),
+        errors={name: cell.strip() for name, cell in readings.items() if _ERROR.search(cell)},
     )

@@ -65,10 +65,22 @@ class GpuXml(Record):
     xml: str
 
 
-class Nvlink(Record):
-    kind = "nvlink"
-    uuid: str
-    active: int
+class SmiRemarks(Record):
+    """What nvidia-smi printed around its XML."""
+
+    kind = "remarks"
+    text: str
+
+
+class NvlinkStatus(Record):
+    kind = "nvlinks"
+    text: str
+
+
+class Ethernet(Record):
+    kind = "ethernet"
+    name: str
+    gbps: float
 
 
 class Bus(Record):
@@ -86,7 +98,13 @@ class Port(Record):
     counters: dict[str, int]
 
 
-class XidLine(Record):
+class KernelLog(Record):
+    kind = "kernel-log"
+    since: float | None  # seconds from the boot to its first line
+    until: float
+
+
+class KernelLine(Record):
     kind = "xid"
     line: str
     age: float | None  # seconds
@@ -118,6 +136,7 @@ class Product(OfGpu):
 class Memory(OfGpu):
     kind = "memory"
     checked: int  # bytes
+    installed: int = 0
     wrong: NonNegativeInt
     garbled: NonNegativeInt
     within: float

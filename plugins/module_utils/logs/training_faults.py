@@ -9,9 +9,9 @@ _COUNTER = re.compile(r"number of (skipped|nan) iterations: *(\d{1,12})")
 _ITERATION = re.compile(r"iteration +(\d{1,18})/ *\d+ *\|")
 _LOSS_FIELD = re.compile(r"\| *+(?!loss.scale)[^|:]*loss[^|:]*:", re.IGNORECASE)
 _BAD_LOSS = re.compile(r"(?:lm[ _]loss(?: value)?|reduced_train_loss)[:=] *[-+]?(?:nan|inf)\b", re.IGNORECASE)
-_NAN_STOP = re.compile(r"found (?:NaN|Inf) in local (?:forward loss|grad norm)")
+_NAN_STOP = re.compile(r"found (?:NaN|Inf) in local (?:forward loss|grad norm)|Unexpected result -?(?:nan|inf) on rank")
 _WATCHDOG = "Watchdog caught collective operation timeout"
-_RANK = re.compile(r"\bRank (\d{1,9})\b|\[rank(\d{1,9})\]")
+_RANK = re.compile(r"\b[Rr]ank:? (\d{1,9})\b|\[rank(\d{1,9})\]")
 _WORK = re.compile(r"(SeqNum|OpType|Timeout\(ms\))=(\w{1,40})")
 _MOST_REMEMBERED = 50
 
@@ -47,7 +47,7 @@ class Faults:
             iteration = _ITERATION.search(line)
             step = int(iteration[1]) if iteration else step
             bad_loss |= bool(iteration) and self._counters(line, step or 0)
-        stopped = "found " in line and bool(_NAN_STOP.search(line))
+        stopped = ("found " in line or "Unexpected " in line) and bool(_NAN_STOP.search(line))
         if (stopped or bad_loss or _BAD_LOSS.search(line)) and len(self.nans) < _MOST_REMEMBERED:
             self.nans.append(NanLoss(step, time, _rank(line) if stopped else None, " ".join(line.split())[:400]))
         if _WATCHDOG in line:

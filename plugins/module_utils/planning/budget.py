@@ -55,13 +55,14 @@ def with_sweep(check: Check, sweep: Sweep) -> Check:
 def guess(check: Check) -> float:
     if check.job_size > 1 or check.through_nics:
         return _GUESS_FOR_RDMA if check.workload.nics.rdma else _GUESS_FOR_TCP
-    return expect(check, 1, 1, 1 << 34).value or _GUESS_IN_NODE
+    figure = expect(check, 1, 1, 1 << 34)
+    return figure.value if figure.firm else _GUESS_IN_NODE
 
 
 def needs_pilot(check: Check) -> bool:
     if not check.groups or not check.allowance or not check.allowance.whole or check.allowance.piloted:
         return False
-    return check.job_size > 1 or not expect(check, 1, 1, 1 << 34).value
+    return check.job_size > 1 or not expect(check, 1, 1, 1 << 34).firm
 
 
 def within_budget(plan: Plan, budget: float | None) -> Plan:

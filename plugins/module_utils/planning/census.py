@@ -1,4 +1,4 @@
-"""Amends a plan with the RDMA ports that its nodes were found to have."""
+"""Amends a plan with the hardware that its nodes were found to have."""
 
 from __future__ import annotations
 
@@ -6,12 +6,15 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from ..documents.hardware import Figures
 from ..errors import counted, some
 from ..fleet.ports import Port, shared_rails
 from ..fleet.screening import HARDWARE, Exclusion
+from ..judging.probes.assessment import Inventory
 from .plan import Amendment, Check, Plan
-from .ratings import Nics
+from .ratings import Nics, with_inventories
 
+_EFA = "vpc.amazonaws.com/efa"
 _SLOWEST_FABRIC = 200  # Gb/s; an HGX B200 has InfiniBand ports of 100 that only manage its NVSwitches
 
 
@@ -31,6 +34,13 @@ def take_census(plan: Plan, ports: Mapping[str, Sequence[Port]]) -> Amendment:
     return Amendment(changed, _short(seen, plan.expected_nics, plan.racks), notes if unseen else [])
 
 
+def rated_by_inventory(plan: Plan, check: Check, inventories: Sequence[Inventory]) -> Check:
+    if not (check.ratings and plan.figures and inventories):
+        return check
+    figures = Figures.model_validate(plan.figures)
+    return replace(check, ratings=with_inventories(check.ratings, figures, inventories, check.workload.gpus))
+
+
 def _fastest(ports: Sequence[Port]) -> tuple[float, int]:
     """Slower ports are for storage or management."""
     rates = [port.gbps for port in ports if port.active]
@@ -40,8 +50,9 @@ def _fastest(ports: Sequence[Port]) -> tuple[float, int]:
 def _informed(check: Check, count: int, gbps: float, has_rdma: bool) -> Check:
     workload = check.workload
     if check.ratings and count:
-        # Beyond one for each GPU, ports that are as fast may still be for storage.
-        check = replace(check, ratings=check.ratings.having(Nics(min(count, workload.gpus), gbps, "sysfs")))
+        # Beyond one for each GPU, ports that are as fast may still be for storage. EFA has several for each GPU.
+        most = workload.nics.resources.get(_EFA) or workload.gpus
+        check = replace(check, ratings=check.ratings.having(Nics(min(count, most), gbps, "sysfs")))
     if has_rdma and not workload.own and check.job_size > 1:
         check = replace(check, workload=replace(workload, nics=replace(workload.nics, rdma=True)))
     return check

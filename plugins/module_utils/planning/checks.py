@@ -8,11 +8,12 @@ from functools import cached_property
 
 import jinja2
 
-from ..documents.catalog import TEMPLATES
 from ..documents.certification import CertificationSpec
 from ..documents.options import GangScheduler, Options
+from ..documents.templates import TEMPLATES
 from ..errors import ReadinessError, counted, some
 from ..fleet.screening import Fleet
+from ..judging.limits import can_fail
 from ..units import parse_duration, parse_size
 from . import grouping, nics, storage
 from .budget import allow
@@ -140,7 +141,7 @@ class _Draft:
 
     def _ratings(self, env: dict[str, str]) -> Ratings | None:
         entry, inputs = self.item.entry, self.site.inputs
-        if (entry.output != "nccl-tests" and entry.probe != "collectives") or entry.through_nics:
+        if entry.output != "nccl-tests" and entry.probe not in ("collectives", "per_rail"):
             return None
         options = self._options
         given = options.mlnx_per_node or len(options.network_attachments) or None
@@ -254,6 +255,11 @@ class _Draft:
             notes.append(f"gpusPerNode is {self.gpus}, so the rest of a node's {most} GPUs go untested")
         if check.probe and check.timeout <= (load_seconds(check.workload.command) or 0):
             notes.append("timeoutPerJob is shorter than its load; raise it, or lower exitDurationMins")
+        notes += [
+            f"its threshold '{limit}' cannot fail, and so counts as no limit"
+            for metric, limit in check.thresholds.items()
+            if not can_fail(metric, limit)
+        ]
         if check.output == "gemm" and not check.floor_tflops:
             notes.append(
                 f"no floor is known for {self.site.fleet.architecture}; set gemmFloorTFLOPS to judge its speed"

@@ -208,6 +208,8 @@ class Plan:
     identities: dict[str, dict[str, str]] = field(default_factory=dict)  # by node
     expected_nodes: int = 0
     scope: Scope | None = None  # of a handoff's round
+    figures: Object = field(default_factory=dict)  # catalog/figures.yml, for GPUs that only the inventory names
+    quarantined: dict[str, str] = field(default_factory=dict)  # node -> the record of its quarantine, as it was found
 
     @property
     def asked(self) -> list[Check]:

@@ -85,6 +85,7 @@ def _combined(plans: list[Plan]) -> Plan:
         other_nodes=sorted(set(joined("other_nodes")).difference(nodes)),
         racks={node: rack for plan in plans for node, rack in plan.racks.items()},
         identities={node: own for plan in plans for node, own in plan.identities.items()},
+        quarantined={node: record for plan in plans for node, record in plan.quarantined.items()},
         excluded=[excluded[node] for node in sorted(excluded)],
         checks=[check for plan in plans for check in plan.checks],
         dependencies=list(dependencies.values()),

@@ -31,6 +31,13 @@ class Probing:
         catalog, site = self.site.inputs.catalog, self.site
         standards = {"cards": catalog.cards.dumped(), "xids": catalog.xids.dumped()}
         standards["cards"]["limits"]["peerGap"] = site.inputs.request.tolerance
+        expect = site.inputs.request.expect
+        standards["stated"] = {
+            "tflops": expect.gpu_tflops,
+            "hostBandwidth": expect.host_bandwidth,
+            "networkBandwidth": expect.network_bandwidth,
+            "share": catalog.figures.pass_share,
+        }
         faulty = {each.node for each in site.fleet.excluded if each.reason == HARDWARE}
         short = {
             node.name: node.gpus

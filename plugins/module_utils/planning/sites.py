@@ -187,6 +187,8 @@ class Site:
             expected_nodes=request.expect.node_count,
             expects_tcp=request.expect.fabric == "tcp",
             identities={node.name: node.identity for node in self.found.gpu_nodes},
+            figures=self.inputs.catalog.figures.dumped(),
+            quarantined={node.name: node.quarantine for node in self.found.gpu_nodes if node.quarantined},
         )
 
 

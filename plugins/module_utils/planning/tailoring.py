@@ -8,10 +8,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
-from ..documents.catalog import TEMPLATES, Catalog
+from ..documents.catalog import Catalog
 from ..documents.hardware import Platform
 from ..documents.options import Options
 from ..documents.tailoring import Family, Override, Trait, in_order
+from ..documents.templates import TEMPLATES
 from ..errors import ReadinessError, some
 from ..fleet.nodes import Node
 from ..fleet.survey import GPU_DRIVER, Survey

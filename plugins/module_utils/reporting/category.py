@@ -233,6 +233,7 @@ class Category:
             }
             | if_set(
                 limitBasis=measurement.basis,
+                expected=measurement.expected,
                 comparisons=[asdict(each) for each in measurement.comparisons],
                 rerun=bool(self.plan.checks[result.key.check].stage),
             )

@@ -61,8 +61,11 @@ def _check(check: Check) -> list[str]:
 
 
 def _derived(check: Check) -> str:
-    if not check.ratings or check.ratings.unknown:
-        return f"none, since {check.ratings.unknown}" if check.ratings else "none"
-    return f"the figures of {check.ratings.board}" + ", if its NICs are known" * (
-        check.job_size > 1 and not check.ratings.nics
-    )
+    if not (ratings := check.ratings):
+        return "none"
+    if stated := ratings.stated_network if check.job_size > 1 or check.through_nics else ratings.stated_node:
+        return f"the {stated:g} GB/s in certify_expect"
+    if ratings.unknown:
+        return "from the inventory, if one runs first"
+    nics = ", if its NICs are known" if check.job_size > 1 and not ratings.nics else ""
+    return f"the figures of {ratings.board}{nics}"

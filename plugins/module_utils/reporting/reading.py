@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ..units import parse_time
-from .category import Json
+from .category import Json, if_set
 
 VERDICTS = ("failed", "suspect", "untested", "passed")
 _FLOOR = re.compile(r"\s*value\s*>=?\s*(\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)\s*")
@@ -49,5 +49,10 @@ def by_metric(category: Json, *, reruns: bool = False) -> dict[str, list[Json]]:
 
 def limits_of(category: Json) -> list[Json]:
     """Each distinct limit that its measurements were held against, or the lack of one."""
-    found = {(each["metric"], each["limit"], each["limitOrigin"]): None for each in category["measurements"]}
-    return [{"metric": metric, "limit": limit, "origin": origin} for metric, limit, origin in found]
+    found = {
+        (each["metric"], each["limit"], each["limitOrigin"]): if_set(expected=each.get("expected"))
+        for each in category["measurements"]
+    }
+    return [
+        {"metric": metric, "limit": limit, "origin": origin} | more for (metric, limit, origin), more in found.items()
+    ]

@@ -50,13 +50,23 @@ def build_report(outcome: Outcome) -> Json:
         "nodes": [_node(node, plan) for node in conclusion.nodes],
         "fabricFaults": [asdict(fault) | {"nodes": list(fault.nodes)} for fault in outcome.fabric_faults],
         "fabric": fabric.of_run(plan),
-        "notes": plan.notes + fabric.disagreements(plan)[:_MOST_GAPS] + _log_gaps(outcome),
+        "notes": plan.notes + fabric.disagreements(plan)[:_MOST_GAPS] + _log_gaps(outcome) + _low_limits(outcome),
     }
 
 
 def _log_gaps(outcome: Outcome) -> list[str]:
     gaps = [f"{describe_job(outcome.plan, r)}: {r.judgement.log_gap}" for r in outcome.results if r.judgement.log_gap]
     return gaps[:_MOST_GAPS] + [f"So may the logs of {len(gaps) - _MOST_GAPS} more jobs."] * (len(gaps) > _MOST_GAPS)
+
+
+def _low_limits(outcome: Outcome) -> list[str]:
+    low = {
+        (outcome.plan.checks[result.key.check].entry, each.metric): each
+        for result in outcome.results[::-1]
+        for each in result.judgement.measurements
+        if each.expected
+    }
+    return [f"{entry}: {metric} was held only to '{m.limit}': {m.basis}." for (entry, metric), m in low.items()][::-1]
 
 
 def _node(node: NodeVerdict, plan: Plan) -> Json:

@@ -80,7 +80,8 @@ class Collecting:
         if unread and ending.kind == "exited" and time.time() - job.ended < check.measurement_timeout:
             return Waiting(f"its log, which cannot be read ({unread})")
         nodes, logs = group.nodes or job.placed, self.logs.so_far(job)
-        ended = Ended(check, nodes, ending, logs, self._attempts(job, ending), context.plan.racks_spanned(nodes))
+        racks, addresses = context.plan.racks_spanned(nodes), {pod.address: pod.node for pod in pods if pod.node}
+        ended = Ended(check, nodes, ending, logs, self._attempts(job, ending), racks, addresses)
         judgement = judge_job(ended, context.catalog.signatures.setup_faults)
         judgement = with_gaps(ended, judgement, self.logs.gaps(job, pods))
         if unread and ending.kind == "exited" and judgement.status != "failed":

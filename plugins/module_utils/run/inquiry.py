@@ -8,6 +8,8 @@ from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from ..documents.options import BANDWIDTH_METRICS
+from ..judging.limits import has_threshold
 from ..judging.observations import observed, tolerances
 from ..judging.results import JobResult
 from ..planning.budget import guess
@@ -50,7 +52,8 @@ class Inquiry:
         speeds = [r.judgement.bandwidth.busbw for r in self._first if r.judgement.bandwidth]
         best = max(speeds, default=0) or guess(self._check)
         # Hardware that has met the user's own threshold is not held to the catalog's figure in its pairs.
-        check = replace(self._check, ratings=None) if self._check.thresholds and not self._failures else self._check
+        met = has_threshold(self._check, BANDWIDTH_METRICS) and not self._failures
+        check = replace(self._check, ratings=None) if met else self._check
         added = stages(check, self.index, len(self._rounds) + 1, answer, sizes, best)
         return Amendment(dict(enumerate(added, len(self.plan.checks))))
 

@@ -56,8 +56,13 @@ class Sighting:
 
     @property
     def succeeded(self) -> bool:
-        done = {pod.index for pod in self.pods if pod.exit_code == 0}
+        """A workload may exit with 0 when it is told to stop, so its pods must not have been."""
+        done = {pod.index for pod in self.pods if pod.exit_code == 0 and not (pod.initialising or _was_stopped(pod))}
         return len(done) == self.size if self.each_works else 0 in done
+
+
+def _was_stopped(pod: Pod) -> bool:
+    return bool(pod.disruption or pod.deleting) or pod.reason in ("DeadlineExceeded", *_DISRUPTIONS)
 
 
 def observe(job: ActiveJob, seen: Sighting, timeout: float, timeouts: Timeouts, now: float) -> Ending | Waiting:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from ..errors import some
 from ..judging.results import JobResult
 from ..planning import budget
+from ..planning.census import rated_by_inventory
 from ..planning.grouping import regrouped
 from ..planning.naming import JobKey
 from ..planning.plan import Amendment, Check, Plan
@@ -79,9 +80,21 @@ def _before(so_far: Outcome, index: int) -> Amendment | None:
         groups = regrouped(check, rest)
         left_out = sorted(set(rest).difference(*(group.nodes for group in groups)))
         gap = check.gap or (f"without {some(out)}, too few nodes are left for {some(left_out)}" if left_out else None)
-        note = f"{check.entry} ran without {some(out)}, already found faulty."
-        return Amendment({index: replace(check, groups=groups, gap=gap)}, notes=[note])
+        return Amendment({index: replace(check, groups=groups, gap=gap)}, notes=_left_out(so_far, check, out))
+    verdicts = so_far.conclusion.nodes if check.ratings else []
+    inventories = [node.signals.inventory for node in verdicts if node.name in nodes and node.signals.inventory]
+    if (rated := rated_by_inventory(plan, check, inventories)) != check:
+        return Amendment({index: rated})
     return Amendment({len(plan.checks): pilot(check, index)}) if budget.needs_pilot(check) else None
+
+
+def _left_out(so_far: Outcome, check: Check, nodes: Sequence[str]) -> list[str]:
+    blamed = {node.name for node in so_far.conclusion.nodes if node.verdict in ("failed", "suspect")}
+    why = {
+        "already found faulty": [node for node in nodes if node in blamed],
+        "which could no longer be tested": [node for node in nodes if node not in blamed],
+    }
+    return [f"{check.entry} ran without {some(names)}, {reason}." for reason, names in why.items() if names]
 
 
 def _is_first_inventory(plan: Plan, index: int) -> bool:

@@ -53,7 +53,7 @@ def is_short(check: Check) -> bool:
 
 
 def _trial_has_a_figure(check: Check) -> bool:
-    return bool(Sweep.of(check.workload.command) and expect(check, 2, 0, _TRIAL_BYTES).value)
+    return bool(Sweep.of(check.workload.command) and expect(check, 2, 0, _TRIAL_BYTES).firm)
 
 
 def _staged(check: Check, stage: Stage, groups: list[Group]) -> Check:

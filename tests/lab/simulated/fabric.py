@@ -10,7 +10,6 @@ from lab.simulated.hardware import NICS
 from lab.simulated.program import Host
 
 NIC_GBPS = 48.5  # GB/s that NCCL gets out of 400 Gb/s
-SOCKET_GBPS = 0.55
 SLOW_NIC = 0.45  # of its speed
 
 
@@ -92,7 +91,7 @@ class Fabric:
         if not self.uses_network:
             return inside
         if not self.rdma:
-            return SOCKET_GBPS
+            return self.planted.cluster.socket_speed
         nic = min(NIC_GBPS, gpu.pcie) * min(1, NICS / self.per_host)
         if max(islands) == 1:
             return nic

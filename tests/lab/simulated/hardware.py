@@ -12,6 +12,7 @@ RDMA_RESOURCE = "rdma/rdma_shared_device_a"
 EFA_RESOURCE = "vpc.amazonaws.com/efa"
 NETWORKS = ("rdma", "efa", "socket")
 NICS = 8
+VIRTUAL_SOCKET_SPEED = 0.55
 NVLINK_RACK = 18  # the nodes of an NVL72
 PLATFORMS = ("onprem", "aws", "gcp", "azure", "oci", "vcluster")
 
@@ -70,6 +71,7 @@ class Cluster:
     platform: str = "onprem"
     rack_size: int | None = None
     network: str = "rdma"
+    ethernet_gbps: float = 0  # 0: a virtual machine's NIC, which tells no speed
     job_seconds: float = 0
     seed: int = 0
     unlabelled: bool = False  # no label shows the racks
@@ -82,6 +84,11 @@ class Cluster:
     @property
     def nvlink_between_nodes(self) -> bool:
         return bool(self.model.rack_nvlink and self.rack_size and self.network != "socket")
+
+    @property
+    def socket_speed(self) -> float:
+        """GB/s of NCCL over TCP. A few sockets cannot fill a fast link."""
+        return min(self.ethernet_gbps / 8 * 0.93, 3.0) or VIRTUAL_SOCKET_SPEED
 
     @cached_property
     def racks(self) -> dict[str, str | None]:

@@ -166,4 +166,5 @@ def host(pod: Json, container: Json, env: dict[str, str], address: str, network:
         has_shm=in_memory or from_node("/dev/shm") or bool(spec.get("hostIPC")),
         root=root,
         reads_kernel_log=root and (privileged or bool(added & {"SYSLOG", "ALL"})),
+        on_host_network=bool(spec.get("hostNetwork")),
     )

@@ -20,6 +20,7 @@ class Host:
     root: bool = True
     has_imex_channel: bool = False
     reads_kernel_log: bool = False
+    on_host_network: bool = False
     mounts: dict[str, str | None] = field(default_factory=dict)  # the folder of a claim at each, if it is one
 
     def lasting(self, folder: str) -> str | None:

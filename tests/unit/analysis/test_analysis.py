@@ -92,7 +92,15 @@ def test_only_like_runs_are_compared(logs, analysed, other):
     all_pairs(logs / "one", 5, named=other.get("named", True))
     (logs / "other.log").write_text(log(["n0", "n9"], 20, **other))
     report = analysed(logs)
-    assert (report["result"], sorted(category["jobs"] for category in report["categories"])) == ("PASSED", [1, 10])
+    assert (report["failedNodes"], faults(report), "FAILED" in report["result"]) == ([], [], False)
+    assert sorted(category["jobs"] for category in report["categories"]) == [1, 10]
+
+
+def test_logs_that_are_all_slow_do_not_pass(logs, analysed):
+    all_pairs(logs, 5, lambda *pair: 36)
+    report = analysed(logs)
+    assert (report["result"], "certify_expect.network_bandwidth" in report["failureReason"]) == ("INCOMPLETE", True)
+    assert [analysed(logs, expect={"network_bandwidth": each})["result"] for each in (38, 360)] == ["PASSED", "FAILED"]
 
 
 def test_each_run_of_a_file_is_judged(logs, analysed):

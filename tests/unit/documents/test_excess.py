@@ -4,6 +4,8 @@ import pytest
 from ansible_collections.readiness.gpu.plugins.module_utils.documents.loading import load_documents
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
 from ansible_collections.readiness.gpu.plugins.module_utils.judging.cel import evaluate
+from ansible_collections.readiness.gpu.plugins.module_utils.planning.planner import make_plan
+from support.builders import CATALOG, document, nodes, request
 
 TEN = str(list(range(10)))
 DOCUMENTS = {
@@ -34,3 +36,20 @@ def test_a_cel_expression(expression):
 def test_a_rule_may_look_at_every_label_of_a_node():
     labels = {f"feature.node.kubernetes.io/cpu-{number}": "true" for number in range(300)}
     assert evaluate("labels.all(key, key.startsWith('feature') && labels[key] == 'true')", {"labels": labels}) is True
+
+
+@pytest.mark.parametrize("params", [{"definition": document(timeoutPerJob="9" * 400 + "s")}, {"valid_for": "9999999d"}])
+def test_a_duration(params):
+    with pytest.raises(ReadinessError, match="at most 3650d"):
+        request(**params)
+
+
+@pytest.mark.parametrize(
+    "word", ["numIterations|string * 10**6", "9**(9**4)", "'x'.ljust(10**6)", "'x'|center(10**6)", "'%9999999d' % 1"]
+)
+def test_a_word_of_a_catalog_entry(word):
+    entry = CATALOG.checks["communication/nccl-all-reduce"]
+    own = entry.model_copy(update={"command": [*entry.command, f"{{{{ {word} }}}}"]})
+    catalog = CATALOG.model_copy(update={"checks": CATALOG.checks | {"communication/nccl-all-reduce": own}})
+    with pytest.raises(ReadinessError, match="cannot be filled in"):
+        make_plan(request(document()), catalog, nodes(2))

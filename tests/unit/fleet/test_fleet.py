@@ -212,3 +212,21 @@ def test_gpus_per_node_come_from_the_nodes_unless_given():
 def test_a_nodes_file_of_another_kind(text):
     with pytest.raises(ReadinessError, match="kubectl get nodes -o json"):
         load_nodes(text, "nodes.json")
+
+
+def test_a_gpu_that_every_node_lacks_blames_none():
+    made = plan(document(), nodes(3, allocatable=7))
+    assert (set(excluded(made).values()), result(made)) == ({"suspect"}, "FAILED")
+    assert excluded(plan(document(), [*nodes(2, allocatable=7), node("whole")])) == {"n0": "failed", "n1": "failed"}
+
+
+@pytest.mark.parametrize(
+    "sign",
+    [
+        {"taints": [{"key": "node.cloudprovider.kubernetes.io/shutdown"}]},
+        {"labels": {"cloud.google.com/gke-spot": "true"}},
+    ],
+)
+def test_a_node_that_was_preempted_before_the_run_is_not_blamed(sign):
+    made = plan(document(), [*nodes(2), node("gone", ready="Unknown", **sign), node("dead", ready="Unknown")])
+    assert excluded(made) == {"gone": "untested", "dead": "failed"}

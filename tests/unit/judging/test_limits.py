@@ -72,12 +72,13 @@ def test_oversubscription_counts_only_between_racks():
 @pytest.mark.parametrize(
     ("made", "more", "why"),
     [
-        (cluster("NVIDIA-H100-PCIe", 1), {}, "no figure for these GPUs"),
-        (cluster("NVIDIA-H200-NVL", 1), {}, "no figure for these GPUs"),
+        (cluster("NVIDIA-H100-PCIe", 1), {}, "gives a figure for these GPUs"),
+        (cluster("NVIDIA-H200-NVL", 1), {}, "gives a figure for these GPUs"),
         (cluster("NVIDIA-A100-SXM4-40GB", 2, 1), {}, "are for 8 GPUs on each node"),
         (cluster(H100, 2), {"network": "Socket"}, "not seen to use RDMA"),
         (plan(document(), nodes(2, devices={RDMA: "63"})), {}, "neither sysfs nor certify_expect"),
-        (cluster(H100, 2, **NDR), {"size": GIB // 2}, "too small"),
+        (cluster(H100, 2, **NDR), {"size": GIB // 2}, "messages are small"),
+        (cluster(H100, 2, **NDR), {"size": 1 << 20}, "too small"),
         (cluster(H100, 1, variant="nccl-loopback", **NDR), {}, "no figure is published"),
         (plan(document(env=[{"name": "NCCL_P2P_DISABLE", "value": "1"}]), nodes(1)), {}, "NCCL_P2P_DISABLE is set"),
     ],
@@ -173,7 +174,7 @@ def test_a_baseline_holds_jobs_of_the_same_shape():
         (lambda _: "[]", "Give the report.json"),
         (lambda text: text.replace('"h100"', '"a100"'), "is of a100 nodes"),
         (lambda text: text.replace('"simulated": false', '"simulated": true'), "is of simulated h100 nodes"),
-        (lambda text: text.replace('"passed": null', '"passed": false'), "no speed that passed"),
+        (lambda text: text.replace('"passed": true', '"passed": false'), "no speed that passed"),
     ],
 )
 def test_a_baseline_that_says_nothing_of_these_nodes_is_refused(spoil, words):

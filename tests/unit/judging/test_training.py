@@ -180,11 +180,11 @@ def test_each_document_of_a_file_answers_for_its_own_nodes():
 
 
 @pytest.mark.parametrize(("lost", "words"), [(slice(0, 4), "steps 1 to 4"), (slice(7, 12), "steps 8 to 12")])
-def test_steps_that_rotation_took_are_named_and_meet_no_threshold(lost, words):
+def test_steps_that_rotation_took_are_named_and_do_not_pass(lost, words):
     lines = steps(20).splitlines(keepends=True)
     del lines[lost]
-    for thresholds, status in (({}, "passed"), ({"avgTFLOPsPerGPU": "value > 1"}, "unproven")):
-        for log, expected in ((steps(20), ("passed", False)), ("".join(lines), (status, True))):
+    for thresholds in ({}, {"avgTFLOPsPerGPU": "value > 1"}):
+        for log, expected in ((steps(20), ("passed", False)), ("".join(lines), ("unproven", True))):
             job = ended(nemotron(thresholds=thresholds), DONE, START, log)
             judgement = with_gaps(job, judge_job(job, []), [])
             assert (judgement.status, words in judgement.log_gap) == expected

@@ -12,12 +12,15 @@ from ansible_collections.readiness.gpu.plugins.filter.parse_nvidia_smi import pa
 from ansible_collections.readiness.gpu.plugins.filter.parse_training import parse_training
 from ansible_collections.readiness.gpu.plugins.module_utils.judging.probes import job
 from ansible_collections.readiness.gpu.plugins.module_utils.judging.probes.assessment import Probed
+from ansible_collections.readiness.gpu.plugins.module_utils.judging.results import Ending
 from ansible_collections.readiness.gpu.plugins.module_utils.logs.scans import Profiles, Scans
 from ansible_collections.readiness.gpu.plugins.module_utils.logs.skimming import Skimmer
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import DATA, SHARED
+from support.builders import category, document, nodes, plan
 from support.probes import STANDARDS
+from support.results import judge
 
 NCCL = sorted([*DATA.glob("nccl/*.log"), *SHARED.glob("corpus/nccl/*.log")])
 PARSERS = {
@@ -55,7 +58,7 @@ def test_lines_of_one_shape_may_still_name_other_peers():
 @pytest.mark.parametrize("name", PARSERS)
 @settings(max_examples=25)
 @given(data=st.data())
-def test_a_cut_gives_plain_data_or_a_clear_error_and_no_pass(name, data):
+def test_a_cut_gives_plain_data_or_a_clear_error(name, data):
     text = (DATA / name).read_text()
     start, end = sorted(data.draw(st.integers(0, len(text))) for _ in range(2))
     for piece in (text[:end], text[start:end], text[:start] + text[end:]):
@@ -64,7 +67,17 @@ def test_a_cut_gives_plain_data_or_a_clear_error_and_no_pass(name, data):
         except AnsibleFilterError:
             continue
         assert json.dumps(found, allow_nan=False)
-        assert found.get("overall") != "pass" or piece == text[:start] + text[end:]
+
+
+@given(data=st.data())
+def test_no_stretch_of_a_diagnostic_s_output_hides_its_failure(data):
+    lines = (DATA / "dcgm/v4-two-faults.txt").read_text().replace("Skip", "Pass").splitlines(keepends=True)
+    start, end = sorted(data.draw(st.integers(0, len(lines))) for _ in range(2))
+    made = plan(document(category("dcgm-level2")), nodes(1, 2))
+    sound = [line.replace("Fail", "Pass") for line in lines if not re.search("Warning|disabled|second", line)]
+    assert judge(made, Ending("exited", exit_code=0), "".join(sound)).status == "passed"
+    for piece in (lines[:end], lines[start:end], lines[:start] + lines[end:]):
+        assert judge(made, Ending("exited", exit_code=0), "".join(piece)).status != "passed"
 
 
 @given(data=st.data())

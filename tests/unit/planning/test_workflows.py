@@ -189,3 +189,9 @@ def test_training_on_nvl72_and_any_check_with_a_rack_label_are_packed():
     assert packed_by_clique[:2] == [["n0", "n1", "n2"], ["n4", "n5", "n6"]]
     assert Rendered(document(nodesPerJob=2), NODES).groups == [["n0", "n1"], ["n2", "n3"]]
     assert Rendered(document(nodesPerJob=2), NODES, rack_label=RACK).groups == [["n0", "n2"], ["n1", "n3"]]
+
+
+@pytest.mark.parametrize("performance", [{"plugin": "nccl"}, {"tracking": {"perNode": True}}])
+def test_what_nothing_would_read_is_refused(performance):
+    with pytest.raises(ReadinessError, match="is not supported"):
+        Rendered(workflow(validation={"performance": performance}), NODES)

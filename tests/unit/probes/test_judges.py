@@ -28,7 +28,7 @@ def test_healthy_hardware_passes_without_a_warning(probe):
 
 @pytest.mark.parametrize("probe", NODES)
 def test_a_log_that_lacks_a_record_of_its_proof_does_not_pass(probe):
-    optional = {"port", "bus", "nvlink", "step", "saving", "saved"}
+    optional = {"port", "bus", "remarks", "kernel-log", "step", "saving", "saved"}
     for kind in {record["kind"] for record in logged(probe).records} - optional:
         assert not passes(logged(probe).without(kind).assessed()), kind
 
@@ -55,8 +55,8 @@ def test_records_are_found_amid_other_output_and_cut_ones_are_counted():
         ("inventory", "xid=79", [(A, 7, "reboot")], "Xid 79"),
         ("inventory", "xid=48", [(A, 7, "reset")], "double-bit"),
         ("inventory", "xid=13", [(A, 7, None)], "applications cause"),
-        ("matmul", "slow-gpu=0.5", [(A, 7, "replace")], "45% of the peak of 989"),
-        ("matmul", "decay=0.75", [(A, 7, "replace")], "of its speed during the soak"),
+        ("matmul", "slow-gpu=0.5", [(A, 7, "replace")], "54% of the peak of 989"),
+        ("matmul", "decay=0.8", [(A, 7, "replace")], "of its speed during the soak"),
         ("matmul", "corrupt", [(A, 7, "replace")], "corrupts silently"),
         ("matmul", "crash", [(A, 7, "reset")], "launch failure"),
         ("matmul", "hang", [(A, 7, "reset")], "never finished"),
@@ -80,7 +80,7 @@ def test_a_signal_of_a_node_s_own_names_the_part_and_the_action(probe, fault, sy
     [
         ("collectives", f"{B}:corrupt", "wrong values, to every rank"),
         ("collectives", f"{B}:hang", "did not finish"),
-        ("per_rail", f"{B}:slow=0.15", "20% of the port's 400 Gb/s"),
+        ("per_rail", f"{B}:slow=0.15", "65% of the 46 GB/s"),
         ("per_rail", f"{B}:corrupt", "8 wrong values"),
         ("tiny_gpt", f"{B}:corrupt", "same weights"),
     ],
@@ -148,8 +148,13 @@ def test_bandwidth_is_held_against_the_card_and_its_link(fields, action, said):
     ],
 )
 def test_nvlinks_are_counted_by_variant(name, active, fails):
-    log = logged("inventory").changing("gpu", xml=lambda xml: xml.replace("NVIDIA H100 80GB HBM3", name))
-    assert named(log.changing("nvlink", active=active).assessed().faults) == [(A, 7, "reset")] * fails
+    def linked(status):
+        links = "".join(f"\t Link {n}: {'25 GB/s' if n < active else '<inactive>'}\n" for n in range(18))
+        return "".join(line + links for line in status.splitlines(keepends=True) if line.startswith("GPU"))
+
+    log = logged("inventory").changing("gpu", None, xml=lambda xml: xml.replace("NVIDIA H100 80GB HBM3", name))
+    found = log.changing("nvlinks", text=linked).assessed()
+    assert named(found.faults) == [(A, gpu, "reset") for gpu in range(8) if fails]
 
 
 def test_every_gpu_of_the_lab_that_has_nvlink_has_a_card_of_its_own():
@@ -172,8 +177,8 @@ def test_gpus_that_cuda_cannot_use_are_a_fault_of_configuration():
 
 
 def test_what_could_not_be_read_is_listed():
-    found = logged("inventory", network="socket").without("nvlink").assessed()
-    assert (passes(found), [each.partition(":")[0] for each in found.unread]) == (True, ["RDMA ports", "NVLink state"])
+    found = logged("inventory", network="socket").assessed()
+    assert (passes(found), [each.partition(":")[0] for each in found.unread]) == (True, ["RDMA ports"])
 
 
 @pytest.mark.parametrize(

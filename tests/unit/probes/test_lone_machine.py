@@ -36,7 +36,7 @@ def probe(tmp_path, monkeypatch, capsys):
 def test_a_real_h200_passes_and_every_figure_has_its_limit(probe):
     code, printed, report = probe()
     assert (code, report["result"], report["simulated"], report["action"]) == (0, "PASSED", False, None)
-    assert "matmulTFLOPS 702.3 TFLOP/s (value >= 445.1: 45% of the peak of 989)" in printed
+    assert "matmulTFLOPS 702.3 TFLOP/s (value >= 534.1: 54% of the peak of 989)" in printed
     assert "deviceMemoryGBps 4162.93 GB/s (value >= 2880: 60% of the peak of 4800)" in printed
     assert "Unread: NVLink state" in printed
 
@@ -111,4 +111,4 @@ def test_the_h200_s_whole_xml_reads_like_the_part_that_the_inventory_keeps():
 def test_the_lab_imitates_the_records_of_the_real_probe(name):
     real = lone_machine.scan_of(LOGS / f"h200-{name}.log").records
     imitated = {each["kind"]: each.keys() - {"kind"} for each in Logged(name, nodes=(0, 1)).records}
-    assert {kind: set(own[0]) for kind, own in real.items() if kind != "unread"}.items() <= imitated.items()
+    assert all(own[0].keys() <= imitated[kind] for kind, own in real.items() if kind != "unread")

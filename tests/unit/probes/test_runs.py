@@ -101,7 +101,7 @@ def test_without_a_search_a_straggler_s_partners_stay_untested():
 
 @pytest.mark.parametrize("entry", [MATMUL, TINY_GPT])
 def test_the_tolerance_is_honoured(entry):
-    results = [reported([entry], f"{BAD}:slow-gpu=0.8", count=3, tolerance=each)["result"] for each in (0.15, 0.3, 1)]
+    results = [reported([entry], f"{BAD}:slow-gpu=0.85", count=3, tolerance=each)["result"] for each in (0.1, 0.3, 1)]
     assert results == ["FAILED", "PASSED", "PASSED"]
 
 
@@ -171,3 +171,16 @@ def test_options_reach_the_probes_or_are_refused():
 def test_a_budget_shortens_the_soak_and_its_timeout():
     (check,) = plan(document(category("matmul")), nodes(2), time_budget="2m").checks
     assert (check.workload.command[-1], check.timeout) == ("75", 375)
+
+
+def test_a_gpu_that_the_catalog_does_not_list_needs_its_speed_stated():
+    unstated, sound, slow = (
+        reported([MATMUL], gpu="t4", count=2, expect=each) for each in ({}, {"gpu_tflops": 32}, {"gpu_tflops": 64})
+    )
+    assert [each["result"] for each in (unstated, sound, slow)] == ["INCOMPLETE", "PASSED", "FAILED"]
+    assert "Set certify_expect.gpu_tflops" in unstated["failureReason"]
+
+
+def test_a_host_that_is_slower_than_its_gpus_links_can_be_stated():
+    found = reported(["memory/bandwidth"], count=2, expect={"host_bandwidth": 25})
+    assert (found["result"], "where the catalog asks for 31.5" in found["notes"][-1]) == ("PASSED", True)

@@ -41,7 +41,7 @@ def test_a_category_shows_its_slowest_group():
 
 def test_the_report_says_when_speed_was_not_judged():
     found = report(plan(document(), nodes(2)), [result(busbw=1.0)])
-    assert (found["result"], found["categories"][0]["measurements"][0]["limitOrigin"]) == ("PASSED", "none")
+    assert (found["result"], found["categories"][0]["measurements"][0]["limitOrigin"]) == ("INCOMPLETE", "none")
     assert "speed was not judged" in render_report(found)
 
 

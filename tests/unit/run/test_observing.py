@@ -142,3 +142,17 @@ def test_a_sweep_that_has_ended_waits_for_its_pod_s_status(lines, silent, stalle
     job = ActiveJob(JobKey(0, 0, 0), since, running_since=since, logs={0: LogState(log)})
     job.marks, job.progressed = log.nccl.rows, since
     assert bool(Collecting(SimpleNamespace(plan=made, journal=SimpleNamespace(results=[]))).stall(job, [])) == stalled
+
+
+@pytest.mark.parametrize("each", [True, False])
+@pytest.mark.parametrize(
+    ("stopped", "kind"),
+    [
+        ({"reason": "Evicted"}, "disrupted"),
+        ({"disruption": "Eviction API: evicting"}, "disrupted"),
+        ({"deleting": True}, "disrupted"),
+        ({"reason": "DeadlineExceeded"}, "timeout"),
+    ],
+)
+def test_a_job_that_was_stopped_and_exited_with_0_has_not_succeeded(stopped, kind, each):
+    assert watch((5, [ended(0, 0, **stopped), ended(1, 0)]), each=each).kind == kind

@@ -51,7 +51,7 @@ def test_a_threshold_that_no_node_can_meet_blames_none(count, faults):
 @pytest.mark.parametrize("count", [3, 4, 9])
 def test_over_tcp_no_limit_applies_and_pairs_still_find_a_slow_node(count):
     healthy = report(document(), nodes(count), {"n1": 0.7}, busbw=0.55, network="Socket")
-    assert (healthy["result"], healthy["categories"][0]["isolationRounds"]) == ("PASSED", 0)
+    assert (healthy["result"], healthy["categories"][0]["isolationRounds"]) == ("INCOMPLETE", 0)
     assert "NCCL is not seen to use RDMA" in " ".join(render_report(healthy).replace("│", "").split())
     slow = report(document(), nodes(count), {"n1": 0.1}, busbw=0.55, network="Socket")
     assert (slow["result"], slow["failedNodes"], len(named(slow, "passed"))) == ("FAILED", ["n1"], count - 1)
@@ -166,12 +166,13 @@ def test_the_partner_of_a_failed_node_is_untested_when_no_other_is_left():
 
 
 def test_peers_name_a_slow_group_where_no_figure_is_known():
-    found = report(document(nodesPerJob=2), nodes(8), {"n5": 0.8})
+    unlisted = nodes(8, labels={"nvidia.com/gpu.product": "NVIDIA-H800"})
+    found = report(document(nodesPerJob=2), unlisted, {"n5": 0.8})
     slow = next(each for each in found["categories"][0]["measurements"] if "n5" in each["nodes"])
     assert (slow["limit"], slow["passed"]) == (None, False)
     assert slow["comparisons"] == [{"origin": "peers", "floor": 314.5, "passed": False}]
     assert found["failedNodes"] == ["n5"]
-    assert report(document(nodesPerJob=2), nodes(8), {"n5": 0.8}, {"tolerance": "0.3"})["result"] == "PASSED"
+    assert report(document(nodesPerJob=2), unlisted, {"n5": 0.8}, {"tolerance": "0.3"})["failedNodes"] == []
 
 
 def test_racks_that_share_no_network_get_no_sound_node_blamed():

@@ -34,6 +34,8 @@ class InstalledGpu:
     lanes: int | None = None
     nvlinks: int | None = None
     counters: dict[str, int] = field(default_factory=dict)
+    nvlink_speed: float = 0  # GB/s of the links that join it to all of its node's other GPUs
+    pcie_speed: float = 0
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,8 @@ class Inventory:
     driver: str | None
     gpus: list[InstalledGpu]
     ports: list[InstalledPort]
+    ethernet_gbps: float = 0  # of its fastest NIC
+    log_span: tuple[float, float] | None = None  # what the kernel log covered, in seconds since the boot
 
 
 @dataclass(frozen=True)
@@ -91,6 +95,7 @@ class Probed:
     nodes: Sequence[str]
     gpus: int  # on each node
     standards: Standards
+    nic_cap: float = 0  # GB/s that a GPU's PCIe link gives NCCL, if that is known
 
     @property
     def limits(self) -> Limits:
@@ -120,6 +125,18 @@ def against_peak(record: OfGpu, metric: str, value: float, unit: str, peak: floa
     floor = round(peak * share, 1)
     basis = f"{share:.0%} of the peak of {peak:g}"
     return Measurement(metric, value, unit, f"value >= {floor:g}", value >= floor, "expected", record.gpu, basis)
+
+
+def against_stated(measurement: Measurement, stated: float | None, share: float) -> Measurement:
+    """The user's figure takes the place of the catalog's, which is shown beside it if it is stricter."""
+    if not stated:
+        return measurement
+    floor, basis = float(f"{stated * share:.4g}"), f"{share:.0%} of the {stated:g} in certify_expect"
+    usual = float((measurement.limit or "0").removeprefix("value >= "))
+    if usual > floor:
+        measurement, basis = replace(measurement, expected=usual), f"{basis}, where the catalog asks for {usual:g}"
+    passed = measurement.value >= floor
+    return replace(measurement, limit=f"value >= {floor:g}", passed=passed, origin="expected", basis=basis)
 
 
 def shortfall(measurement: Measurement) -> str:

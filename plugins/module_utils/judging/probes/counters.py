@@ -17,6 +17,13 @@ _FAILING: dict[str, Action] = {
 }
 
 
+def unseen(before: Inventory, after: Inventory) -> str | None:
+    """The kernel keeps only so much of its log, and drops the oldest lines."""
+    if not (before.log_span and after.log_span) or after.log_span[0] <= before.log_span[1]:
+        return None
+    return "Its kernel log has lost lines since the last inventory, and Xids may be among them. Raise log_buf_len."
+
+
 def changes(node: str, before: Inventory, after: Inventory) -> Iterator[Symptom]:
     gpus, ports = {gpu.uuid: gpu for gpu in after.gpus}, {port.name: port for port in after.ports}
     # A pod that takes only some of a node's GPUs may get others the next time.

@@ -102,8 +102,8 @@ def _facts(own: Inventory) -> Iterator[tuple[str, int | None, str, str | int]]:
         yield "driver", None, "It", own.driver
     for gpu in own.gpus:
         # A machine's slots may differ by design, so each is held against the same slot of the others.
-        known = {"VBIOS": gpu.vbios, f"PCIe lanes of {gpu.index}": gpu.lanes, "NVLinks up": gpu.nvlinks}
+        known = {"VBIOS": gpu.vbios or None, f"PCIe lanes of {gpu.index}": gpu.lanes, "NVLinks up": gpu.nvlinks}
         name = gpu_name(gpu.index, gpu.uuid)
-        yield from ((kind, gpu.index, name, value) for kind, value in known.items() if value)
+        yield from ((kind, gpu.index, name, value) for kind, value in known.items() if value is not None)
     for port in (port for port in own.ports if port.firmware):
         yield f"firmware of {port.model}", None, f"NIC {port.name}", port.firmware

@@ -15,10 +15,22 @@ _BRAKES = {
     "hw_power_brake_slowdown": "is slowed by the power supply's brake",
     "sw_thermal_slowdown": "is slowed by the driver because it is too hot",
 }
+# The readings on which a GPU's health rests, by the start of their names.
+_TOPICS = {
+    "ecc": "ecc",
+    "fabric": "fabric",
+    "pci": "pcie",
+    "clocks_event": "throttling",
+    "clocks_throttle": "throttling",
+}
+_TOPICS |= dict.fromkeys(("remapped", "retired", "memory"), "memory")
+_TOPICS |= dict.fromkeys(("gpu_recovery", "reset", "name", "uuid", "mig"), "recovery")
 
 
 def remarks(gpu: Gpu, cards: Cards) -> list[Remark]:
-    return [*_state(gpu), *_memory(gpu, cards), *_history(gpu, cards), *_links(gpu, cards)]
+    if gpu.lost:  # its other readings are then errors too
+        return [("recovery", "does not answer the driver.", "reboot")]
+    return [*_state(gpu), *_errors(gpu), *_memory(gpu, cards), *_history(gpu, cards), *_links(gpu, cards)]
 
 
 def unread(gpu: Gpu) -> list[str]:
@@ -32,8 +44,6 @@ def unread(gpu: Gpu) -> list[str]:
 
 
 def _state(gpu: Gpu) -> Iterator[Remark]:
-    if gpu.lost:
-        yield "recovery", "does not answer the driver.", "reboot"
     if gpu.recovery_action not in (None, "None"):
         action: Action = "reboot" if "reboot" in str(gpu.recovery_action).lower() else "reset"
         yield "recovery", f"needs recovery, the driver says: {gpu.recovery_action}.", action
@@ -43,6 +53,13 @@ def _state(gpu: Gpu) -> Iterator[Remark]:
         yield "throttling", f"{_BRAKES[(hard or brakes)[-1]]}. Check cooling and power.", "replace" if hard else None
     if gpu.mig_enabled:
         yield "mig", "is in MIG mode.", None
+
+
+def _errors(gpu: Gpu) -> Iterator[Remark]:
+    """A sensor that gives no value, such as a fan's, hides no fault that a load would not show."""
+    for reading, said in gpu.errors.items():
+        topic = next((topic for start, topic in _TOPICS.items() if reading.startswith(start)), None)
+        yield topic or "recovery", f"gives '{said[:40]}' for {reading}.", "reset" if topic else None
 
 
 def _memory(gpu: Gpu, cards: Cards) -> Iterator[Remark]:
@@ -55,8 +72,9 @@ def _memory(gpu: Gpu, cards: Cards) -> Iterator[Remark]:
     if gpu.ecc_uncorrected:
         errors = counted(gpu.ecc_uncorrected, "uncorrectable ECC error")
         yield "ecc", f"has had {errors} since the driver was loaded.", "reset"
-    if gpu.ecc_enabled is False and cards.of(gpu.name).nvlinks:
-        yield "ecc", "has ECC turned off, so memory errors go unnoticed.", None
+    if gpu.ecc_enabled is False and not cards.of(gpu.name).ecc_optional:
+        advice = "Turn it on with nvidia-smi -e 1, and reboot."
+        yield "ecc", f"has ECC turned off, so memory errors go unnoticed. {advice}", "fix configuration"
 
 
 def _history(gpu: Gpu, cards: Cards) -> Iterator[Remark]:
@@ -76,9 +94,9 @@ def _links(gpu: Gpu, cards: Cards) -> Iterator[Remark]:
         yield "pcie", f"has a PCIe link of {gpu.pcie_width}x, not {most}x.", "reboot" if lanes else None
     if gpu.pcie_replays:
         yield "pcie", f"has replayed {counted(gpu.pcie_replays, 'PCIe packet')}.", None
-    if gpu.fabric_state in ("Not Started", "In Progress") or gpu.fabric_status not in (None, "Success"):
+    if gpu.fabric_state not in (None, "Completed") or gpu.fabric_status not in (None, "Success"):
         state = ", ".join(filter(None, (gpu.fabric_state, gpu.fabric_status)))
         advice = "Check that the fabric manager runs, in the driver's version."
         yield "fabric", f"has not joined the NVLink fabric ({state}). {advice}", "fix configuration"
     elif gpu.fabric_health not in (None, "Healthy"):
-        yield "fabric", f"reports its NVLink fabric as {gpu.fabric_health}.", "reset"
+        yield "fabric", f"has an NVLink fabric that is not healthy ({gpu.fabric_health}).", "reset"

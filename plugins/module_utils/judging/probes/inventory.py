@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from ...errors import counted, some
+from ...errors import ReadinessError, counted, some
 from ...logs import probes
-from ...logs.nvidia_smi import Gpu, read_element
-from ...logs.xid import read_xid, slot
-from ...units import parse_duration
-from . import gpu_state
+from ...logs.nvidia_smi import Gpu, read_element, with_lost_gpus
+from ...logs.nvlink import Links, read_links
+from ...logs.xid import slot
+from . import gpu_state, kernel_log
 from .assessment import Assessment, InstalledGpu, InstalledPort, Inventory, Probed, Symptom, gpu_name
 
 _CUDA_ADVICE = {
@@ -20,28 +20,57 @@ _CUDA_ADVICE = {
 
 
 def assess(job: Probed) -> Assessment:
-    scan, listed = job.scan, job.scan.all(probes.GpuXml)
-    gpus = [read_element(each.gpu, each.xml) for each in listed]
-    links = {each.uuid: each.active for each in scan.all(probes.Nvlink)}
+    scan, (gpus, links, gaps) = job.scan, _read_gpus(job)
     symptoms = [
-        Symptom(job.nodes[0], f"{gpu_name(gpu.index, gpu.uuid)} {predicate}", action, gpu.index)
+        Symptom(job.nodes[0], f"{gpu_name(gpu.index, gpu.uuid or gpu.pci)} {predicate}", action, gpu.index)
         for gpu in gpus
         for _, predicate, action in [*gpu_state.remarks(gpu, job.standards.cards), *_nvlinks(job, gpu, gpus, links)]
     ]
-    symptoms = [*_xids(job, gpus), *([] if job.on_cpu else _presence(job, gpus)), *symptoms]
+    logged = kernel_log.assess(job, gpus)
+    symptoms = [*logged.symptoms, *([] if job.on_cpu else _presence(job, gpus)), *symptoms]
     unread = [f"{each.what}: {each.why}" for each in scan.all(probes.Unread)]
     silent = {name for gpu in gpus for name in gpu_state.unread(gpu)}
     silent |= {"NVLink state" for gpu in gpus if job.standards.cards.of(gpu.name).nvlinks and gpu.uuid not in links}
     unread += [f"{name}: nvidia-smi does not give it" for name in sorted(silent)]
-    ports = [InstalledPort(**port.model_dump()) for port in scan.all(probes.Port)]
-    inventory = Inventory(listed[0].driver if listed else None, [_installed(gpu, links) for gpu in gpus], ports)
-    gap = None if gpus or job.on_cpu else "Its pod has no nvidia-smi. Check NVIDIA_DRIVER_CAPABILITIES for 'utility'."
-    if not (gap or job.on_cpu or scan.first(probes.Cuda)):
-        gap = "Its log does not show that CUDA starts."
-    return Assessment(symptoms, gap=gap, unread=unread, model=gpus[0].name or "" if gpus else "", inventory=inventory)
+    listed, log = scan.first(probes.GpuXml), scan.first(probes.KernelLog)
+    inventory = Inventory(
+        driver=listed.driver if listed else None,
+        gpus=[_installed(job, gpu, links.get(gpu.uuid or "")) for gpu in gpus if not gpu.lost],
+        ports=[InstalledPort(**port.model_dump()) for port in scan.all(probes.Port)],
+        ethernet_gbps=max((each.gbps for each in scan.all(probes.Ethernet)), default=0),
+        log_span=(log.since, log.until) if log and log.since is not None else None,
+    )
+    gap = None if job.on_cpu else next(filter(None, [*gaps, *_unproven(job, gpus, links), logged.gap]), None)
+    model = next((gpu.name for gpu in gpus if gpu.name), "")
+    return Assessment(symptoms, gap=gap, unread=unread, model=model, inventory=inventory)
 
 
-def _installed(gpu: Gpu, links: dict[str, int]) -> InstalledGpu:
+def _read_gpus(job: Probed) -> tuple[list[Gpu], dict[str, Links], list[str]]:
+    """The GPUs, their NVLinks, and why these may not be all. What was understood still counts against the node."""
+    gpus = [read_element(each.gpu, each.xml) for each in job.scan.all(probes.GpuXml)]
+    try:
+        gpus = with_lost_gpus(gpus, "\n".join(each.text for each in job.scan.all(probes.SmiRemarks)))
+        return gpus, read_links("\n".join(each.text for each in job.scan.all(probes.NvlinkStatus))), []
+    except ReadinessError as error:
+        return gpus, {}, [str(error)]
+
+
+def _unproven(job: Probed, gpus: Sequence[Gpu], links: dict[str, Links]) -> Iterator[str]:
+    if not gpus:
+        yield "Its pod has no nvidia-smi. Check NVIDIA_DRIVER_CAPABILITIES for 'utility'."
+    if not job.scan.first(probes.Cuda):
+        yield "Its log does not show that CUDA starts."
+    for gpu in gpus:
+        name, card = gpu_name(gpu.index, gpu.uuid), job.standards.cards.of(gpu.name)
+        if gpu.mig_enabled:
+            yield f"{name} is in MIG mode, so only a part of it can be checked. Turn MIG off while certifying."
+        if gpu.ecc_enabled and gpu.ecc_uncorrected is None:
+            yield f"nvidia-smi gives no ECC counters for {name}. Check the driver."
+        if card.nvlinks and not card.bridged and len(gpus) > 1 and gpu.uuid not in links:
+            yield f"nvidia-smi gives no state for the NVLinks of {name}. Check the driver."
+
+
+def _installed(job: Probed, gpu: Gpu, links: Links | None) -> InstalledGpu:
     counters = {
         "correctable ECC errors": gpu.ecc_corrected,
         "uncorrectable ECC errors": gpu.lifetime_ecc_uncorrected,
@@ -50,8 +79,18 @@ def _installed(gpu: Gpu, links: dict[str, int]) -> InstalledGpu:
         "microseconds of hardware slowdown": gpu.slowed_microseconds,
     }
     known = {name: count for name, count in counters.items() if count is not None}
-    uuid = gpu.uuid or ""
-    return InstalledGpu(gpu.index, uuid, gpu.name or "", gpu.vbios or "", gpu.pcie_width, links.get(uuid), known)
+    cards = job.standards.cards
+    return InstalledGpu(
+        index=gpu.index,
+        uuid=gpu.uuid or "",
+        name=gpu.name or "",
+        vbios=gpu.vbios or "",
+        lanes=gpu.pcie_width,
+        nvlinks=links.active if links and not gpu.mig_enabled else None,
+        counters=known,
+        nvlink_speed=links.speed if links and not cards.of(gpu.name).bridged else 0.0,
+        pcie_speed=cards.link(gpu.pcie_generation, gpu.pcie_width),
+    )
 
 
 def _presence(job: Probed, gpus: Sequence[Gpu]) -> Iterator[Symptom]:
@@ -72,24 +111,12 @@ def _presence(job: Probed, gpus: Sequence[Gpu]) -> Iterator[Symptom]:
         yield Symptom(node, message.strip(), "fix configuration" if cuda.code in _CUDA_ADVICE else "reboot")
 
 
-def _nvlinks(job: Probed, gpu: Gpu, gpus: Sequence[Gpu], links: dict[str, int]) -> Iterator[gpu_state.Remark]:
-    card, active = job.standards.cards.of(gpu.name), links.get(gpu.uuid or "")
-    if active is None or not card.nvlinks or active >= card.nvlinks:
+def _nvlinks(job: Probed, gpu: Gpu, gpus: Sequence[Gpu], links: dict[str, Links]) -> Iterator[gpu_state.Remark]:
+    card, own = job.standards.cards.of(gpu.name), links.get(gpu.uuid or "")
+    most = max((each.active for each in links.values()), default=0)
+    if not own or gpu.mig_enabled:  # MIG turns the links off
         return
-    # A virtual machine with one GPU of a board has nothing to link to, and MIG turns the links off.
-    if active or not (card.bridged or gpu.mig_enabled or len(gpus) == 1):
-        yield "nvlink", f"has {active} of {card.nvlinks} NVLinks up.", "reset"
-
-
-def _xids(job: Probed, gpus: Sequence[Gpu]) -> Iterator[Symptom]:
-    by_slot, xids = {slot(gpu.pci or ""): gpu for gpu in gpus}, job.standards.xids
-    for record in job.scan.all(probes.XidLine):
-        if not (xid := read_xid(record.line)):
-            continue
-        kind, gpu = xids.of(xid.code, xid.message), by_slot.get(xid.pci)
-        who = gpu_name(gpu.index, gpu.uuid) if gpu else f"The GPU at {xid.pci}"
-        whose = ", which applications cause" if kind.severity == "application" else ""
-        recent = (record.age or 0) <= parse_duration(xids.recent)
-        when, action = ("", kind.action) if recent else (f" over {xids.recent} ago", None)
-        message = f"{who} logged Xid {xid.code}{when}: {kind.meaning}{whose}."
-        yield Symptom(job.nodes[0], message, action, gpu.index if gpu else None)
+    # A card may lack its optional bridge, and a virtual machine with one GPU of a board has nothing to link to.
+    due = card.nvlinks if card.nvlinks and (most or not (card.bridged or len(gpus) == 1)) else most
+    if own.active < due:
+        yield "nvlink", f"has {own.active} of {due} NVLinks up.", "reset"

@@ -36,11 +36,13 @@ def _assess(probe: str, job: Probed, failure: str | None, errors: list[Error]) -
     (judge, owed), start = _JUDGES[probe], job.scan.first(Start)
     if start and start.format != FORMAT:
         return Assessment(gap=f"Its log has format {start.format}, and this release reads format {FORMAT}.")
+    records = job.scan.all(owed) if owed else []
+    if part := next((record for record in records if re.search(r"\bMIG\b", record.name)), None):
+        return Assessment(gap=f"GPU {part.gpu} of {part.node} is only a MIG slice. Turn MIG off while certifying.")
     found = judge(job)
     met = [_of_error(error) for error in errors]
     symptoms = [*(symptom for symptom, _ in met if symptom), *found.symptoms]
     leads = [*(lead for _, lead in met if lead), *found.leads]
-    records = job.scan.all(owed) if owed else []
     done = {(record.node, record.gpu) for record in records}
     if records and len(job.nodes) == 1:
         found = replace(found, model=records[0].name, uuids={record.gpu: record.uuid for record in records})

@@ -8,7 +8,7 @@ from ...documents.standards import Action
 from ...errors import counted, some
 from ...logs.probes import Product, Sample
 from ..measurement import Measurement
-from .assessment import Assessment, Probed, against_peak, of_gpu, shortfall
+from .assessment import Assessment, Probed, against_peak, against_stated, of_gpu, shortfall
 
 SUSTAINED = "matmulTFLOPS"
 SLOW: tuple[str, str, Action] = ("sustained", "Check its power limit, clocks and cooling first.", "replace")
@@ -50,6 +50,7 @@ def _measure(job: Probed, product: Product, values: list[float]) -> tuple[Measur
     early, late = statistics.median(values[:quarter]), statistics.median(values[-quarter:])
     share = card.matmul_share or job.limits.matmul_share
     speed = against_peak(product, SUSTAINED, float(f"{late:.4g}"), "TFLOP/s", card.tflops, share)
+    speed = against_stated(speed, job.standards.stated.tflops, job.standards.stated.share)
     decay = round(max(0, 1 - late / early), 3)
     # Small passively cooled cards slow down by design, and the catalog lists none of them.
     limit, passed = (f"value <= {most:g}", decay <= most) if card.tflops else (None, None)

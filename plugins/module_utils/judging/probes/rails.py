@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from ...errors import counted, some
 from ...logs.probes import Rail, RailEnd, Start
@@ -86,15 +86,22 @@ def _wrong(rail: Rail) -> int:
 
 
 def _measure(job: Probed, rail: Rail, speed: float, among: float) -> Measurement:
-    first, share = rail.ends[0], job.limits.rail_share
-    floors: Sequence[tuple[float, str]] = (
-        (first.gbps / 8 * share, f"{share:.0%} of the port's {first.gbps:g} Gb/s"),
-        (among, f"within {_gap(job):.0%} of the job's other rails"),
+    first, share, stated = rail.ends[0], job.limits.rail_share, job.standards.stated
+    port, capped = first.gbps / 8, 0 < job.nic_cap < first.gbps / 8
+    source = (
+        f"the {job.nic_cap:g} GB/s that its GPU's PCIe link carries" if capped else f"the port's {first.gbps:g} Gb/s"
     )
-    floor, basis = max(floors)
+    floor, basis = (job.nic_cap if capped else port) * share, f"{share:.0%} of {source}"
+    if stated.network_bandwidth:
+        floor = stated.network_bandwidth / job.gpus * stated.share
+        basis = f"{stated.share:.0%} of one GPU's share of certify_expect.network_bandwidth"
+    elif not job.nic_cap and speed < floor:
+        floor, basis = 0, f"it is below {basis}, but nothing gives the speed of its GPU's PCIe link"
+    if among > floor and (floor or speed < among):  # other rails alone can fail it, but are no limit
+        floor, basis = among, f"within {_gap(job):.0%} of the job's other rails"
     limit, passed = (f"value >= {floor:.3g}", speed >= float(f"{floor:.3g}")) if floor else (None, None)
-    gpu = None if first.nic else first.gpu
-    return Measurement(METRIC, speed, "GB/s", limit, passed, "expected", gpu, basis * bool(floor), nic=first.nic)
+    gpu, basis = None if first.nic else first.gpu, basis if floor or port else ""
+    return Measurement(METRIC, speed, "GB/s", limit, passed, "expected", gpu, basis, nic=first.nic)
 
 
 def _trouble(rail: Rail, measurement: Measurement | None) -> str | None:

@@ -1,6 +1,6 @@
 """The collectives and per-rail probes, timed by the same model of the fabric as nccl-tests."""
 
-from lab.simulated.fabric import NIC_GBPS, SLOW_NIC, SOCKET_GBPS, Fabric, bus_factor
+from lab.simulated.fabric import NIC_GBPS, SLOW_NIC, Fabric, bus_factor
 from lab.simulated.hardware import NICS
 from lab.simulated.probes.job import Job, name_of
 from lab.simulated.program import Host
@@ -36,7 +36,7 @@ def _bus_bandwidth(job: Job, fabric: Fabric, rail: int) -> float:
     nodes = {host.node for host in job.hosts}
     shares = [fault.number for fault in job.planted.met_by(nodes, "slow")]
     shares += [SLOW_NIC for fault in job.planted.met_by(nodes, "slow-nic") if int(fault.value) == rail]
-    usual = min(NIC_GBPS, job.planted.cluster.model.pcie) if fabric.rdma else SOCKET_GBPS
+    usual = min(NIC_GBPS, job.planted.cluster.model.pcie) if fabric.rdma else job.planted.cluster.socket_speed
     return job.noisy(usual * job.planted.cluster.slowest_share(nodes) * min(shares, default=1))
 
 

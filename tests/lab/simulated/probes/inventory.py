@@ -8,7 +8,7 @@ from lab.simulated.probes.job import Job
 from lab.simulated.probes.one_node import pcie_generation
 
 BUSES = (0x18, 0x2A, 0x3A, 0x5D, 0x9A, 0xAB, 0xBA, 0xDB)
-NVLINKS = {"ampere": 12, "hopper": 18, "blackwell": 18}
+NVLINKS = {"ampere": (12, 25), "hopper": (18, 26.562), "blackwell": (18, 53.125)}  # how many, and GB/s of each
 XID_TEXTS = {
     13: "pid=4121, name=python, Graphics Exception: ESR 0x504648=0x100000e 0x504650=0x4",
     48: "pid='<unknown>', name=<unknown>, An uncorrectable double bit error (DBE) has been detected on GPU.",
@@ -51,6 +51,13 @@ def _gpu(job: Job, gpu: int) -> str:
     return f'<gpu id="{address}">{_xml(tree)}</gpu>'
 
 
+def _nvlink_status(job: Job) -> str:
+    host, model = job.hosts[0], job.planted.cluster.model
+    count, speed = NVLINKS.get(model.family, (0, 0))
+    links = "".join(f"\t Link {link}: {speed} GB/s\n" for link in range(count))
+    return "".join(f"GPU {gpu}: {model.name} (UUID: {job.gpu_uuid(host, gpu)})\n{links}" for gpu in range(host.gpus))
+
+
 def _ports(job: Job) -> None:
     node = job.hosts[0].node
     files, flapping = sysfs.files(job.planted, node), {int(fault.value) for fault in job.planted.on(node, "flap")}
@@ -68,6 +75,7 @@ def _xids(job: Job) -> None:
     if not host.reads_kernel_log:
         job.say("unread", what="Xids", why="the kernel log cannot be read (Operation not permitted)")
         return
+    job.say("kernel-log", since=0.0, until=86767.0 + job.loads)
     for fault in job.planted.on(host.node, "xid"):
         where, text = _address(job.planted.cluster.gpus_per_node - 1), XID_TEXTS.get(int(fault.value), "Ch 00000008")
         job.say("xid", line=f"<4>[86013.204817] NVRM: Xid (PCI:{where}): {fault.value}, {text}", age=754)
@@ -79,14 +87,16 @@ def run(job: Job) -> None:
     job.start()
     for gpu in range(host.gpus):
         job.say("gpu", gpu=gpu, driver=driver, xml=_gpu(job, gpu))
-    for gpu in range(host.gpus if cluster.model.family in NVLINKS else 0):
-        job.say("nvlink", uuid=job.gpu_uuid(host, gpu), active=NVLINKS[cluster.model.family])
     if host.gpus:
+        job.say("remarks", text='<?xml version="1.0" ?>\n<!DOCTYPE nvidia_smi_log SYSTEM "nvsmi_device_v12.dtd">')
+        job.say("nvlinks", text=_nvlink_status(job))
         job.say("cuda", code=0, message="CUDA_SUCCESS")
     else:
         job.say("unread", what="GPUs", why="there is no nvidia-smi")
         job.say("cuda", code=None, message="OSError: libcuda.so.1: cannot open shared object file")
     job.say("bus", addresses=[f"{_address(gpu)}.0" for gpu in range(cluster.gpus_per_node)])
     _ports(job)
+    if cluster.ethernet_gbps and host.on_host_network:
+        job.say("ethernet", name="eno1", gbps=cluster.ethernet_gbps)
     _xids(job)
     job.end()

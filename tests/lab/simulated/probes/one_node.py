@@ -56,6 +56,7 @@ def bandwidth(job: Job) -> None:
         job.say(
             "memory",
             **job.identity(host, gpu),
+            installed=cluster.model.memory_mib << 20,
             checked=(cluster.model.memory_mib * 9 // 10240 - 3) << 30,
             wrong=2 * job.strikes("corrupt", host, gpu),
             within=round(job.noisy(MEMORY.get(cluster.gpu, BLACKWELL_MEMORY)), 3),
