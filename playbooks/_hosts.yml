@@ -4,11 +4,6 @@
   hosts: gpu_nodes
   gather_facts: false
   tasks:
-    - name: Refuse a limit that leaves the controller out
-      ansible.builtin.fail:
-        msg: The other plays run on localhost. Add it to the limit, as in --limit localhost,gpu-1.
-      when: hostvars.localhost._provision is not defined
-
     - name: Leave the hosts alone unless node_join is a component
       ansible.builtin.meta: end_play
       when: "'node_join' not in hostvars.localhost._provision.components"
@@ -34,14 +29,20 @@
   vars:
     _provision_hosts: "{{ groups.gpu_nodes | default([]) | map('extract', hostvars) }}"
     _provision_done: "{{ _provision_hosts | selectattr('_provision_node', 'defined') }}"
+    # The quarantined hosts that did not answer, each with its node.
+    _provision_down: >-
+      {{ _provision_hosts | map(attribute='_node_join_quarantined.nodes', default={}) | combine | dict2items
+         | selectattr('key', 'in', _provision_unanswered) | items2dict }}
+    _provision_unanswered: >-
+      {{ _provision_hosts | selectattr('_node_join_inspected.unreachable', 'defined') | map(attribute='inventory_hostname') }}
   tasks:
     - name: Stop unless every host is done
       readiness.gpu._provision:
         step: provision.count_hosts
         given:
           tried: "{{ _provision_hosts | selectattr('_provision_tried', 'defined') | map(attribute='inventory_hostname') }}"
-          done: "{{ _provision_done | map(attribute='inventory_hostname') }}"
+          done: "{{ (_provision_done | map(attribute='inventory_hostname')) + (_provision_down | list) }}"
 
     - name: Note the nodes on which the stack must become ready
       ansible.builtin.set_fact:
-        _provision_nodes: "{{ _provision_done | map(attribute='_provision_node') }}"
+        _provision_nodes: "{{ (_provision_done | map(attribute='_provision_node')) + (_provision_down.values() | list) }}"

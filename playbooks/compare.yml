@@ -1,8 +1,13 @@
 ---
 - name: Compare two reports
-  hosts: localhost
+  hosts: "{{ lookup('readiness.gpu._hosts') }}"
   connection: local
   gather_facts: false
+  pre_tasks:
+    - name: Refuse --limit and misspelt variables
+      readiness.gpu._guard:
+        variables: [compare]
+      run_once: true
   tasks:
     - name: Refuse a report that is not there
       ansible.builtin.fail:
@@ -23,5 +28,5 @@
 
     - name: Fail if the later run is worse
       ansible.builtin.fail:
-        msg: The later run is worse.
+        msg: "{{ compare_result.text.splitlines() | last }}"
       when: compare_result.regressed

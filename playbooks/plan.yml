@@ -1,11 +1,16 @@
 ---
 - name: Plan a certification
-  hosts: localhost
+  hosts: "{{ lookup('readiness.gpu._hosts') }}"
   connection: local
   gather_facts: false
   vars:
     # An inventory that names localhost would otherwise miss the libraries installed beside Ansible.
     ansible_python_interpreter: "{{ ansible_playbook_python }}"
+  pre_tasks:
+    - name: Refuse --limit
+      readiness.gpu._guard:
+      run_once: true
+      when: ansible_limit | default('localhost') != 'localhost'
   tasks:
     - name: Run the role's plan entry point
       ansible.builtin.import_role:

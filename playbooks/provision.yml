@@ -1,4 +1,7 @@
 ---
+- name: Check the command
+  ansible.builtin.import_playbook: _limit.yml
+
 - name: Build the control plane
   hosts: localhost
   connection: local

@@ -15,6 +15,7 @@
       context: "{{ _provision.cluster.context }}"
       # Only node_join learns the hosts' node names.
       hosts: "{{ _provision_nodes | default([]) or groups.gpu_nodes | default([]) | length }}"
+      limited: "{{ ansible_limit | default('localhost') != 'localhost' }}"
   tasks:
     - name: Leave out what a dry run cannot reach, since it installed no GPU stack
       ansible.builtin.meta: end_play

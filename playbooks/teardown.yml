@@ -1,4 +1,7 @@
 ---
+- name: Check the command
+  ansible.builtin.import_playbook: _limit.yml
+
 - name: Remove the GPU stack
   hosts: localhost
   connection: local

@@ -16,14 +16,17 @@ from ansible.module_utils.basic import missing_required_lib
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
+from ..module_utils.credentials import without_credentials
 from ..module_utils.errors import ReadinessError
 from ..module_utils.text import printable
+from ..module_utils.variables import refuse_misspelt
 from ..plugin_utils.in_worker import environment, task_environment
 from ..plugin_utils.plain import plain
+from ..plugin_utils.role_variables import stated_variables
 
 try:
     from ..module_utils.provisioning.access import reworded
-    from ..module_utils.provisioning.roles import ROLES, cluster_of, misspelt, refuse_unnamed_host
+    from ..module_utils.provisioning.roles import ROLES, cluster_of, refuse_unnamed_host
     from ..module_utils.provisioning.step import Step, isolated
 except ImportError as error:
     MISSING_LIBRARY: str | None = error.name or str(error)
@@ -85,8 +88,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         step.named = cluster_of(step.role, dict(settings), step.earlier)
         if name in ("check", "plan"):
             declared = self._task._role.get_default_vars() if self._task._role else {}
-            known = [*variables, *(each.removeprefix(f"{step.role}_") for each in declared)]
-            step.warnings += misspelt(step.role, known, task_vars)
+            known = {*variables.values(), *declared, f"{step.role}_result"}
+            refuse_misspelt(f"{step.role}_", known, task_vars, stated_variables(self._task))
             refuse_unnamed_host(step)
         return getattr(role, name)(step, settings) or {}
 
@@ -108,7 +111,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         }
 
     def _say(self, line: str) -> None:
-        display.display(printable(line))
+        display.display(printable(without_credentials(line)))
 
     def _module(self, task_vars: Any, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
         if self._connection.transport.rpartition(".")[2] != "local":

@@ -1,7 +1,13 @@
-"""Hands the analysis module the catalog, as the cluster_info action does."""
+"""Hands the analysis module the catalog, and whatever is already wrong with the call."""
 
 from __future__ import annotations
 
-from .cluster_info import ActionModule
+from typing import Any
 
-__all__ = ["ActionModule"]
+from ..plugin_utils.action import ClusterAction
+
+
+class ActionModule(ClusterAction):
+    def act(self, task_vars: Any) -> dict[str, Any]:
+        extras = self.extras()
+        return self.call_module(self.prepared(self.arguments(), extras, task_vars), extras, task_vars)

@@ -5,8 +5,10 @@ from __future__ import annotations
 import os
 import secrets
 import signal
+from pathlib import Path
 from typing import Any
 
+from ..module_utils.ansible_glue import OUTPUT_DIR, missing_library
 from ..module_utils.errors import ReadinessError
 from ..plugin_utils import in_worker
 from ..plugin_utils.action import ClusterAction, display
@@ -17,13 +19,8 @@ _CALL_SECONDS = (3, 6, 10)
 
 class ActionModule(ClusterAction):
     def act(self, task_vars: Any) -> dict[str, Any]:
-        arguments = self.arguments()
         extras = self.extras() | {"holder": secrets.token_hex(8), "driver": in_worker.driver()}
-        try:
-            self.attach_files(arguments, extras)
-        except ReadinessError as error:
-            extras["refusal"] = str(error)  # the module still has to replace an earlier run's report
-
+        arguments = self.prepared(self.arguments(), extras, task_vars)
         self._interrupted, self._in_worker = False, self.runs_in_worker(task_vars)
         previous = {number: signal.signal(number, self._interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
         try:
@@ -47,10 +44,19 @@ class ActionModule(ClusterAction):
                 raise ReadinessError("Give only one of certify_file and certify_definition.")
             arguments["definition"] = self.read_file(extras["file"], "certify_file")
         if "baseline" in arguments:
-            extras["baseline"] = self.read_file(arguments["baseline"], "certify_baseline")
+            extras["baseline"] = self.read_file(self._baseline(arguments), "certify_baseline")
         if "signing_key" in arguments:
             arguments["signing_key"] = self.read_key(arguments.pop("signing_key"), "certify_signing_key")
         super().attach_files(arguments, extras)
+
+    def _baseline(self, arguments: dict[str, Any]) -> str:
+        """One in the output folder is moved aside when the run starts, and a resumed run finds it there."""
+        given, folder = (Path(str(arguments.get(name, OUTPUT_DIR))).expanduser() for name in ("baseline", "output_dir"))
+        if missing_library() or given.resolve() != (folder / "report.json").resolve():
+            return str(arguments["baseline"])
+        from ..module_utils.reporting.files import last_result  # here, so that a missing library is named
+
+        return str(last_result(folder))
 
     def _drive(self, arguments: dict[str, Any], extras: dict[str, Any], task_vars: Any) -> dict[str, Any]:
         playbook, seconds = int(extras["driver"].get("pid", 0)), iter(_CALL_SECONDS)

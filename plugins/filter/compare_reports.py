@@ -47,7 +47,8 @@ _value:
   description: The differences.
   type: dict
   contains:
-    regressed: {description: "Whether the result, a node's verdict or a speed became worse.", type: bool}
+    regressed: {description: "Whether the result, a verdict or a speed became worse, or is not comparable.", type: bool}
+    not_comparable: {description: A sentence on each node and each speed that only the earlier run has., type: list}
     before: {description: The earlier result., type: str}
     after: {description: The later result., type: str}
     simulated: {description: Whether either run was simulated., type: bool}

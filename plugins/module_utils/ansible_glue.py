@@ -24,6 +24,7 @@ else:
     MISSING_LIBRARY = None
 
 Options = dict[str, dict[str, Any]]
+OUTPUT_DIR = "readiness-report"
 
 
 def _from_env(*names: str) -> dict[str, Any]:
@@ -57,7 +58,7 @@ RUN_OPTIONS: Options = NODE_OPTIONS | {
     "definition": {"type": "raw"},
     "name": {"type": "str"},
     "namespace": {"type": "str"},
-    "output_dir": {"type": "path", "default": "readiness-report"},
+    "output_dir": {"type": "path", "default": OUTPUT_DIR},
     "launcher": {"type": "str", "default": "auto"},
     "image_mirror": {"type": "str"},
     "node_health": {"type": "raw"},
@@ -135,7 +136,7 @@ def answer(module: str, given: dict[str, Any], *, check_mode: bool, **more: Any)
     try:
         reply = works.get(module, certification)(call)
     except ReadinessError as error:
-        reply = {"_error": printable(str(error))}
+        reply = {"_error": printable(call.blanked(str(error)))}
     return reply | {"_lines": [printable(line) for line in call.progress()]}
 
 

@@ -32,6 +32,7 @@ options:
       - Takes C(nodes) (a count or names), C(gpus_per_node), and C(fabric)
         (V(ib), V(roce), V(rdma) for any fast fabric, V(efa), V(tcpxo) or V(tcp)).
       - C(nics) on each node, their C(nic_gbps) and the C(oversubscription) between racks set the expected bandwidth.
+      - C(network_bandwidth), C(node_bandwidth), C(host_bandwidth) and C(gpu_tflops) say what healthy hardware reaches.
     type: dict
   signing_key:
     description:

@@ -7,14 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from ansible.errors import AnsibleError
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
+from ..module_utils.ansible_glue import options_of
+from ..module_utils.credentials import without_credentials
 from ..module_utils.errors import ReadinessError
 from ..module_utils.text import decode
 from . import in_worker
 from .catalog import read_catalog
 from .plain import plain
+from .role_variables import check_variables, role_of
 
 display = Display()
 _LARGEST_FILE = 256 << 20  # thousands of saved nodes fit
@@ -31,6 +35,36 @@ class ClusterAction(ActionBase):  # type: ignore[misc]
     def extras(self) -> dict[str, Any]:
         # A local module starts in the playbook's folder, which for an installed collection is not the user's.
         return {"catalog_data": read_catalog(), "cwd": str(Path.cwd()) if self._is_local else None}
+
+    def check_role(self, arguments: dict[str, Any], task_vars: Any) -> None:
+        if role := role_of(self._task):
+            others = ["handoff"] if "_handoff" in arguments else ["analyze"] if self.module == "analysis" else []
+            check_variables(self, task_vars, [role, *others])
+
+    @property
+    def module(self) -> str:
+        return str(self._task.resolved_action.rpartition(".")[2])
+
+    def prepared(self, arguments: dict[str, Any], extras: dict[str, Any], task_vars: Any) -> dict[str, Any]:
+        """The arguments to call the module with. It is told of a refusal, since it must replace an earlier report."""
+        options = options_of(self.module)
+        try:
+            self.check_role(arguments, task_vars)
+            self.attach_files(arguments, extras)
+            checked = ArgumentSpecValidator(options).validate(arguments)
+            if checked.error_messages:
+                raise ReadinessError(f"readiness.gpu.{self.module}: {' '.join(checked.error_messages)}")
+        except ReadinessError as error:
+            extras["refusal"] = str(error)
+            kept = {
+                name: arguments.get(name) for name in ("output_dir", "name", "namespace", "state") if name in options
+            }
+            return {
+                name: value
+                for name, value in kept.items()
+                if isinstance(value, str) and value in options[name].get("choices", [value])
+            }
+        return arguments
 
     def find_file(self, name: str) -> Path:
         file = Path(name).expanduser()
@@ -102,7 +136,7 @@ class ClusterAction(ActionBase):  # type: ignore[misc]
         try:
             return self.act(task_vars)
         except ReadinessError as error:
-            return {"failed": True, "msg": str(error)}
+            return {"failed": True, "msg": without_credentials(str(error))}
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)
 

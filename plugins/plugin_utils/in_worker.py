@@ -55,7 +55,7 @@ def task_environment(action: Any) -> dict[str, str]:
 def call(action: Any, arguments: dict[str, Any], show: Callable[[str], None]) -> dict[str, Any]:
     if message := ansible_glue.missing_library():
         return {"_error": message}
-    module, playbook = action._task.resolved_action.rpartition(".")[2], os.getppid()
+    module, playbook = action.module, os.getppid()
 
     def check_in() -> None:
         if os.getppid() != playbook:

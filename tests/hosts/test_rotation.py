@@ -25,7 +25,7 @@ def test_a_followed_log_is_whole(certify):
     played = certify(NOISY)
     log = played.folder / played.report["nodes"][0]["evidence"][0]
     assert (played.report["categories"][0]["bandwidth"][0]["samples"], log.stat().st_size > 30 << 20) == (ROWS, True)
-    assert played.report["result"] == "PASSED" or "may lack" in played.report["failureReason"]
+    assert played.report["result"] == "PASSED"
 
 
 def test_what_was_rotated_away_while_nobody_watched_is_named(certify, killed_once):

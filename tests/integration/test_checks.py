@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 from support import DATA, corpus
-from support.builders import CATALOG, category, document
+from support.builders import CATALOG, OVER_TCP, category, document
 from support.labs import eventually
 from support.playbooks import named, verdicts
 
@@ -119,7 +119,7 @@ def test_pods_spread_over_nodes_that_could_each_hold_them_all(fleet):
 
 def test_a_slow_pull_is_not_a_hang(pair):
     pair.fault("gpu-0001:slowpull=4")
-    definition = document(timeoutPerJob="2s")
+    definition = document(timeoutPerJob="2s", **OVER_TCP)
     waiting = pair.call(definition, seconds=2)
     assert (
         "Pulling images: 1 of 2 done; waiting for nvcr.io/nvidia/pytorch:26.01-py3 on gpu-0001" in waiting["lines"][-1]
@@ -180,7 +180,7 @@ def test_exit_code_0_is_not_enough(pair, tmp_path, spoil, result, words):
     log = spoil(on_two_hosts(REAL))
     (tmp_path / "replay.log").write_text(log)
     pair.fault(f"all:replay={tmp_path / 'replay.log'}")
-    report = pair.certify(document(maxBytes="16M", numCycles=2), isolate=False)
+    report = pair.certify(document(maxBytes="16M", numCycles=2, **OVER_TCP), isolate=False)
     assert report["result"] == result
     assert words in report.get("failureReason", "")
     assert (pair.output / report["nodes"][0]["evidence"][0]).read_text() == log

@@ -3,7 +3,7 @@
 from contextlib import contextmanager
 
 import pytest
-from support.builders import category, document
+from support.builders import OVER_TCP, category, document
 from support.playbooks import verdicts
 
 RACKS_TWICE = document(category(), category("nccl-all-gather"), testScale="intra-rack")
@@ -49,12 +49,34 @@ def test_a_cordon_of_every_node_blames_none(pair):
     assert "Look for a cause that they share" in report["failureReason"]
 
 
+def test_a_node_that_joins_and_one_that_is_cordoned_between_jobs_are_named_and_not_blamed(fleet):
+    definition = document(category("inventory"), category())
+    reply = fleet.call(definition, seconds=0)
+    fleet.api.call("POST", "/api/v1/nodes", {"metadata": {"name": "new", "labels": {"nvidia.com/gpu.present": "true"}}})
+    try:
+        with cordoned(fleet, "gpu-0004"):
+            report = fleet.certify(definition, run_id=reply["run_id"])
+    finally:
+        fleet.kubectl("delete", "node", "new")
+    notes = " ".join(report["notes"])
+    assert (verdicts(report)["gpu-0004"], "faulty" in notes) == ("untested", False)
+    assert ("new joined the cluster during the run" in notes, "without gpu-0004" in notes) == (True, True)
+
+
+def test_a_node_that_is_deleted_in_mid_job_is_not_blamed(fleet):
+    fleet.fault("gpu-0002:hang")
+    fleet.run_until(document(), "waiting for the test")
+    fleet.kubectl("delete", "node", "gpu-0002")
+    reply = fleet.call(document())
+    assert (reply["result"], reply["failed_nodes"], reply["untested_nodes"]) == ("INCOMPLETE", [], ["gpu-0002"])
+
+
 def test_a_blip_is_forgiven(pair):
     pair.fault(job_seconds=6)
-    reply = pair.run_until(document(), "waiting for the test")
+    reply = pair.run_until(document(**OVER_TCP), "waiting for the test")
     with cordoned(pair, "gpu-0001"):
-        pair.call(document(), seconds=0, run_id=reply["run_id"])
-    assert pair.certify(document(), run_id=reply["run_id"])["result"] == "PASSED"
+        pair.call(document(**OVER_TCP), seconds=0, run_id=reply["run_id"])
+    assert pair.certify(document(**OVER_TCP), run_id=reply["run_id"])["result"] == "PASSED"
 
 
 def test_a_user_s_rule(pair):

@@ -107,8 +107,9 @@ def test_a_node_with_fewer_nics_than_were_paid_for_is_named_from_sysfs(fleet):
 def test_smoke_is_cut_to_a_slow_link_by_its_pilot(pair):
     report = pair.certify()
     found = next(each for each in report["categories"] if each["variant"] == "nccl-all-reduce")
-    assert (report["result"], [trial["purpose"] for trial in found["trials"]]) == ("PASSED", ["pilot"])
+    assert (report["result"], [trial["purpose"] for trial in found["trials"]]) == ("INCOMPLETE", ["pilot"])
     assert found["measurements"][0]["limitOrigin"] == "none"
+    assert "Set certify_expect.network_bandwidth" in report["failureReason"]
     seconds = 0
     for log in pair.output.glob("evidence/*/*nccl*/*.log"):
         text = log.read_text()

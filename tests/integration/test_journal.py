@@ -1,7 +1,6 @@
 """The run lives in the cluster: any process may die, and the same command carries on."""
 
 import base64
-import gzip
 import hashlib
 import random
 
@@ -10,8 +9,9 @@ from ansible_collections.readiness.gpu.plugins.module_utils.errors import Readin
 from ansible_collections.readiness.gpu.plugins.module_utils.kube import store
 from ansible_collections.readiness.gpu.plugins.module_utils.kube.client import Client
 from ansible_collections.readiness.gpu.plugins.module_utils.run import journal
-from support.builders import document, kind
+from support.builders import OVER_TCP, document, kind
 from support.labs import eventually
+from support.scanning import in_config_maps, in_folder
 
 
 class Killed(BaseException):
@@ -53,13 +53,13 @@ def test_a_run_survives_death_around_any_write(fleet, monkeypatch, tmp_path):
     assert (reply["result"], reply["failed_nodes"], reply["suspect_nodes"]) == ("FAILED", ["gpu-0004"], [])
     jobs = 6 + len(fleet.report["categories"][0]["trials"])
     assert len(created) == len(set(created)) == jobs, "every job ran, and none twice"
-    assert fleet.leftovers() == []
+    assert set(fleet.leftovers()) <= {"leases/gate.run"}, "a death after the very last write leaves the lease"
 
 
 @pytest.mark.parametrize("folder", ["out", "empty"])
 def test_a_log_is_read_once_across_processes(pair, tmp_path, folder):
     pair.fault(job_seconds=7)
-    definition = document(maxBytes="1G", numCycles=3)
+    definition = document(maxBytes="1G", numCycles=3, **OVER_TCP)
     pair.run_until(definition, r"row [1-9]\d* of 84")
     pair.output = tmp_path / folder
     report = pair.certify(definition, holder="another")
@@ -70,7 +70,7 @@ def test_a_log_is_read_once_across_processes(pair, tmp_path, folder):
 
 def test_a_job_that_finishes_unwatched_is_not_late(pair):
     pair.fault(job_seconds=3)
-    definition = document(timeoutPerJob="2s")
+    definition = document(timeoutPerJob="2s", **OVER_TCP)
     reply = pair.call(definition, seconds=0)
     while not pair.list("jobs"):
         reply = pair.call(definition, seconds=0, run_id=reply["run_id"])
@@ -90,7 +90,7 @@ def test_an_unfinished_run_has_one_spec_one_driver_and_one_owner(pair):
         pair.call(document(), run_id=first["run_id"])
 
     pair.kubectl("delete", "configmap", f"gate-{first['run_id']}")
-    eventually(lambda: pair.leftovers() == [])
+    eventually(lambda: pair.leftovers() == ["leases/gate.run"])
 
 
 def test_reports_come_back_from_the_journal(pair, tmp_path, monkeypatch):
@@ -116,13 +116,13 @@ def test_a_finished_run_is_run_afresh_and_leaves_one_journal(pair):
 
 
 def test_a_run_is_finished_only_once_its_reports_are_written(pair):
-    started = pair.call(document(), seconds=0)
+    started = pair.call(document(**OVER_TCP), seconds=0)
     (pair.output / "report.txt").unlink()
     (pair.output / "report.txt").mkdir()
     with pytest.raises(ReadinessError, match="Cannot write to the output folder"):
-        pair.call(document(), run_id=started["run_id"])
+        pair.call(document(**OVER_TCP), run_id=started["run_id"])
     (pair.output / "report.txt").rmdir()
-    report = pair.certify(document(), holder="another")
+    report = pair.certify(document(**OVER_TCP), holder="another")
     assert (report["runId"], report["result"]) == (started["run_id"], "PASSED")
 
 
@@ -137,7 +137,7 @@ def test_a_journal_of_a_newer_format_or_a_stranger_s_config_map_is_left_alone(pa
 
 
 def test_a_full_disk_fails_the_call_and_loses_no_result(pair):
-    definition = document(numCycles=1)
+    definition = document(numCycles=1, **OVER_TCP)
     started = pair.call(definition, seconds=0)
     log = pair.output / f"evidence/gate-{started['run_id']}/1-nccl-all-reduce/group-0.log"
     log.parent.mkdir(parents=True)
@@ -167,13 +167,12 @@ def test_secrets_reach_the_pods_and_nothing_that_is_kept(pair, tmp_path):
 
     pair.call(definition, seconds=0)  # so the pods are made from the journal
     pair.run_until(definition, "waiting for the test")
-    assert token in pair.kubectl("get", "jobs", "--output=yaml")
+    assert token not in pair.kubectl("get", "jobs,pods", "--output=yaml")
     hidden = [token, password, secret["data"]["password"]]
     hidden += [base64.b64decode(value).decode() for each in pair.list("secrets") for value in each["data"].values()]
+    assert hidden.count(token) == 2
     assert pair.certify(definition, holder="another")["result"] == "PASSED"
 
-    kept = [file.read_bytes() for file in pair.output.rglob("*") if file.is_file()]
-    kept += [base64.b64decode(data) for each in pair.list("configmaps") for data in each.get("binaryData", {}).values()]
-    everything = b"".join(gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data for data in kept).decode()
+    everything = in_folder(pair.output) + in_config_maps(pair.list("configmaps"))
     assert ("logging in with ******** and ********" in everything, "HF_TOKEN" in everything) == (True, True)
     assert [value for value in hidden if value in everything] == []

@@ -1,13 +1,21 @@
 """Playbooks that are killed, frozen, abandoned, or started beside another."""
 
 import getpass
+import json
 import os
 import signal
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import patch
 
+import pytest
 import yaml
+from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
+from ansible_collections.readiness.gpu.plugins.module_utils.kube.lease import Lease
 from support import ROOT, killing
 from support.builders import document
+from support.calling import LIVING
 from support.labs import eventually
 from support.playbooks import family, kill, read_until, start
 
@@ -44,6 +52,42 @@ def test_a_second_run_is_refused_until_the_holder_falls_silent(four):
             kill(first)
     four.call(definition, state="cancelled")
     assert four.leftovers() == []
+
+
+@pytest.mark.parametrize("names", [["same", "same"], ["one", "other"]])
+def test_of_two_runs_started_at_once_one_goes_on(four, tmp_path, names):
+    four.fault(job_seconds=2)
+    four.kubectl("create", "namespace", four.namespace)
+    both_planned, claim = threading.Barrier(2), Lease.claim
+
+    def together(self, *given):
+        both_planned.wait(60)
+        return claim(self, *given)
+
+    def run(number):
+        own = {"name": names[number], "holder": str(number), "output_dir": str(tmp_path / str(number))}
+        try:
+            return four.call(document(), driver=LIVING, **own)["result"]
+        except ReadinessError as error:
+            return "held" if "held by run" in str(error) else str(error)
+
+    assert four.least_privileged
+    with patch.object(Lease, "claim", together), ThreadPoolExecutor(2) as pool:
+        assert sorted(pool.map(run, range(2))) == ["PASSED", "held"]
+
+
+def test_a_baseline_in_the_output_folder_outlives_a_kill(four):
+    four.fault(job_seconds=2)
+    baseline, settings = four.certify(document()), {"definition": document(), "baseline": four.output / "report.json"}
+    with start(four, **settings) as process:
+        try:
+            read_until(process, "The images are on every node")
+        finally:
+            kill(process)
+    resumed = four.play(**settings)
+    assert (resumed.code, "Resuming run" in resumed.output) == (0, True)
+    (kept,) = four.output.glob("earlier/*")
+    assert (json.loads((kept / "report.json").read_text()), (kept / "evidence.tar.gz").exists()) == (baseline, True)
 
 
 def test_an_abandoned_run_frees_its_gpus_at_its_deadline(four):

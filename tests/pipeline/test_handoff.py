@@ -44,7 +44,10 @@ def test_one_faulty_node_from_quarantine_to_repair(sixteen):
     assert named(sixteen.report, "passed") == NODES[4:7]
     repaired = sixteen.marks()[BAD]
     assert (repaired["taints"], repaired["cordoned"], sixteen.released()) == (["theirs"], False, NODES)
-    assert repaired["annotations"].keys() - before[BAD]["annotations"].keys() == {"readiness.gpu/certified-until"}
+    assert repaired["annotations"].keys() - before[BAD]["annotations"].keys() == {
+        "readiness.gpu/certified-until",
+        "readiness.gpu/certification",
+    }
 
 
 @pytest.mark.parametrize("faults", [["all:slow=0.5"], [f"{name}:slow=0.5" for name in NODES[::2]]], ids=["all", "half"])

@@ -21,6 +21,18 @@ def test_the_role_s_example_releases_the_cluster(four, tmp_path):
     assert (four.play(tmp_path / "example.yml").code, len(four.released())) == (0, 4)
 
 
+def test_verify_live_fails_until_the_certificate_covers_every_gpu_node(four, tmp_path):
+    private, public = (file.read_text() for file in keys(tmp_path))
+    four.fault("gpu-0003:xid=79")
+    four.handoff(CHECKS, {"signing_key": private}, min_nodes=3)
+    assert four.verify(public, live=True)["problems"] == ["gpu-0003 is not covered."]
+    four.fault()
+    four.handoff(CHECKS, {"signing_key": private})
+    assert four.verify(public)["node_count"] == 4
+    four.fault("gpu-0002:swapped-gpu")
+    assert four.verify(public, live=True)["problems"][0].startswith("gpu-0002 no longer has GPU 7")
+
+
 def test_a_replaced_node_a_certificate_and_drift(four, tmp_path):
     private, public = keys(tmp_path)
     replace, publish = tmp_path / "replace.yml", tmp_path / "publish.yml"

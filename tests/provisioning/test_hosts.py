@@ -126,6 +126,15 @@ def test_kubeadm_from_two_faults_to_certified_and_back(rack):
     assert (again.code, again.changes) == (0, [0])
     assert not rack.nodes()["gpu-0001"], "a released node stays released"
 
+    rack.tool("kubectl", "taint", "node", "gpu-0002", "readiness.gpu/quarantined:NoSchedule")
+    subprocess.run(lab.in_hub("ip", "link", "set", "gpu-0002", "down"), check=True)
+    try:
+        checks = {"certify_definition": SWEEP, "certify_output_dir": rack.folder / "site", "handoff_min_nodes": 3}
+        site = rack.play("site", "--limit=localhost,gpu-0002", handoff_run="none", **checks | settings)
+    finally:
+        subprocess.run(lab.in_hub("ip", "link", "set", "gpu-0002", "up"), check=True)
+    site.assert_refused("no run has the name or id 'none'")  # so it got past the quarantined host, to the handoff
+
     assert rack.play("teardown", **settings).code == 0
     rack.assert_bare(THREE)
 

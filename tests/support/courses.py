@@ -27,18 +27,18 @@ def measured(plan, check, nodes, busbw, size=None, network="IB"):
     return replace(judge_bandwidth(job, largest), transports=job.transports)
 
 
-def carried_out(plan, faults=None, *, busbw=370.0, network="IB", health=(), most_rounds=99):
+def judged(plan, check, nodes, faults=None, busbw=370.0, network="IB"):
     """A fault is a share of the speed, a Judgement, or a function of the check and nodes that gives one of those."""
+    racks = {plan.racks.get(node) for node in nodes}
+    met = [(faults or {}).get(target, 1) for target in (*nodes, *(racks if len(racks) > 1 else ()), "all")]
+    met = [fault(check, nodes) if callable(fault) else fault for fault in met]
+    given = next((fault for fault in met if isinstance(fault, Judgement)), None)
+    if given or check.output != "nccl-tests":
+        return given or Judgement("passed")
+    return measured(plan, check, nodes, busbw * min(met) if len(nodes) > 1 else 400.0, network=network)
 
-    def judgement(check, nodes):
-        racks = {plan.racks.get(node) for node in nodes}
-        met = [(faults or {}).get(target, 1) for target in (*nodes, *(racks if len(racks) > 1 else ()), "all")]
-        met = [fault(check, nodes) if callable(fault) else fault for fault in met]
-        given = next((fault for fault in met if isinstance(fault, Judgement)), None)
-        if given or check.output != "nccl-tests":
-            return given or Judgement("passed")
-        return measured(plan, check, nodes, busbw * min(met) if len(nodes) > 1 else 400.0, network=network)
 
+def carried_out(plan, faults=None, *, busbw=370.0, network="IB", health=(), most_rounds=99):
     results = []
     while move := next_move(
         so_far := Outcome(plan, compared(plan, across_jobs(plan, results)), "id", 0, None, None, health=health)
@@ -50,5 +50,7 @@ def carried_out(plan, faults=None, *, busbw=370.0, network="IB", health=(), most
             return replace(so_far, ended=500, stopped="The run was cancelled.")
         for key in move:
             check, group = plan.locate(key)
-            results.append(replace(result(), key=key, judgement=judgement(check, group.nodes)))
+            results.append(
+                replace(result(), key=key, judgement=judged(plan, check, group.nodes, faults, busbw, network))
+            )
     return replace(so_far, ended=500)

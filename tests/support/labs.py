@@ -9,12 +9,10 @@ from contextlib import contextmanager
 from functools import cached_property
 
 import yaml
-from ansible_collections.readiness.gpu.plugins.module_utils.run.call import Call
-from ansible_collections.readiness.gpu.plugins.module_utils.run.commands import certification
 from lab.api import Api
 
 from . import ROOT
-from .builders import CATALOG_DATA
+from .calling import Caller
 from .playbooks import BIN, play
 
 _numbers = itertools.count()
@@ -41,7 +39,7 @@ def simulated(directory, flags):
         _lab("down", directory)
 
 
-class Cluster:
+class Cluster(Caller):
     def __init__(self, directory):
         self.directory = directory
         self.kubeconfig = directory / "kubeconfig"
@@ -100,28 +98,6 @@ class Cluster:
     def play(self, playbook="certify", *flags, **variables):
         return play(playbook, self.kubeconfig, self.output, *flags, **{"namespace": self.namespace} | variables)
 
-    def call(
-        self, definition=None, *, holder="test", run_id=None, seconds=120, baseline=None, cancelling=False, **params
-    ):
-        """One call of the module's code."""
-        credentials = str(self.kubeconfig) if "_handoff" in params else self.least_privileged
-        defaults = {"state": "present", "kubeconfig": credentials, "namespace": self.namespace}
-        params = defaults | {"output_dir": str(self.output), "definition": definition} | params
-        call = Call(params, CATALOG_DATA, holder=holder, run_id=run_id, seconds=seconds, baseline=baseline)
-        call.cancelling = cancelling
-        return certification(call) | {"lines": call.lines}
-
-    def handoff(self, definition=None, params=None, **settings):
-        """What the role does, without its tasks. Returns the last reply."""
-        policy = {f"handoff_{name}": value for name, value in ({"allow_simulated": True} | settings).items()}
-        reply = {"again": True, "round": 0}
-        while reply["again"]:
-            step = {"step": "round", "round": reply["round"] + 1}
-            reply = self.call(definition, _handoff=policy | step, **params or {})
-        if not reply["releasable"]:
-            return reply
-        return self.call(definition, _handoff=policy | {"step": "release", "run_id": reply["run_id"]}, **params or {})
-
     def marks(self):
         """All that a handoff could have changed on each node."""
         return {
@@ -138,7 +114,8 @@ class Cluster:
         return [name for name, own in self.marks().items() if own["labels"].get("readiness.gpu/certified") == "true"]
 
     def as_just_joined(self):
-        ours = dict.fromkeys(f"readiness.gpu/{name}" for name in ("certified-until", "quarantine", "quarantine-reason"))
+        names = ("certified-until", "certification", "quarantine", "quarantine-reason")
+        ours = dict.fromkeys(f"readiness.gpu/{name}" for name in names)
         spec = {"unschedulable": None, "taints": [{"key": "readiness.gpu/uncertified", "effect": "NoSchedule"}]}
         change = {"metadata": {"labels": {"readiness.gpu/certified": None}, "annotations": ours}, "spec": spec}
         self.kubectl("patch", "nodes", *self.marks(), "--type=merge", f"--patch={json.dumps(change)}")
@@ -164,6 +141,5 @@ class Cluster:
         assert self.leftovers() == []
         return self.report
 
-    @property
-    def report(self):
-        return json.loads((self.output / "report.json").read_text())
+    def credentials(self, params):
+        return str(self.kubeconfig) if {"_handoff", "live"} & params.keys() else self.least_privileged

@@ -32,6 +32,8 @@ def analyze(call: Call) -> dict[str, Any]:
 
 
 def _analysed(call: Call) -> Analysis:
+    if call.refusal:
+        raise ReadinessError(call.refusal)
     settings = read_settings(call.params, call.catalog)
     if not call.params.get("logs"):
         raise ReadinessError("Set analyze_logs to a folder of nccl-tests logs.")

@@ -17,7 +17,7 @@ from ..judging.verdicts import NodeVerdict
 from ..reporting.archive import BUNDLE, digest_of
 from ..units import parse_time
 from .envelope import PublicKey, unseal
-from .issuing import PREDICATE_TYPE, STATEMENT_TYPE
+from .issuing import PREDICATE_TYPE, STATEMENT_TYPE, unlisted_evidence
 
 
 class _Part(Model):
@@ -91,6 +91,8 @@ def _of_evidence(digests: Mapping[str, str | None], folder: Path) -> Iterator[st
         raise ReadinessError(f"Cannot read {error.filename}: {error.strerror}.") from None
     if changed:
         yield f"Evidence has changed since it was signed: {some(changed)}."
+    if strays := unlisted_evidence(folder, digests):
+        yield f"Evidence was added since it was signed: {some(strays)}."
     missing = [name for name in digests if name not in present and name != BUNDLE]
     if BUNDLE in present:  # but logs that are laid out must be whole
         missing = [name for name in missing if "/" in name and folder.joinpath(*Path(name).parts[:2]).exists()]
@@ -105,8 +107,10 @@ def node_drift(said: Predicate, nodes: Mapping[str, Node]) -> Iterator[tuple[str
         yield from ((old.name, each) for each in drift.of_node(old.identity, now.identity if now else None))
         if now and (now.quarantined or not now.ready):
             yield old.name, "is in quarantine" if now.quarantined else "is not Ready"
-    known = {*said.other_nodes, *(old.name for old in said.nodes)}
-    yield from ((name, "was added") for name, node in nodes.items() if node.has_gpu and name not in known)
+    covered, others = {old.name for old in said.nodes}, set(said.other_nodes)
+    for name, node in nodes.items():
+        if node.has_gpu and name not in covered:
+            yield name, "is not covered" if name in others else "was added"
 
 
 def gpu_drift(old: CertifiedNode, now: Node, seen: NodeVerdict | None) -> Iterator[str]:

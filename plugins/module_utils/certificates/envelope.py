@@ -52,29 +52,29 @@ def public_key(text: str) -> PublicKey:
     raise ReadinessError(f"verify_public_key is of another kind. {_KINDS}")
 
 
-def seal(payload: bytes, key: PrivateKey) -> str:
-    message = _signed_bytes(payload)
+def seal(payload: bytes, key: PrivateKey, kind: str = PAYLOAD_TYPE) -> str:
+    message = _signed_bytes(payload, kind)
     signature = key.sign(message) if isinstance(key, ed25519.Ed25519PrivateKey) else key.sign(message, _ecdsa(key))
     signed = {"keyid": _key_id(key.public_key()), "sig": base64.b64encode(signature).decode()}
-    envelope = {"payloadType": PAYLOAD_TYPE, "payload": base64.b64encode(payload).decode(), "signatures": [signed]}
+    envelope = {"payloadType": kind, "payload": base64.b64encode(payload).decode(), "signatures": [signed]}
     return json.dumps(envelope, indent=2) + "\n"
 
 
-def unseal(text: str, key: PublicKey) -> bytes:
+def unseal(text: str, key: PublicKey, kind: str = PAYLOAD_TYPE) -> bytes:
     """The payload, if the key signed it."""
     try:
         envelope = json.loads(normalise(text))
         payload, signatures = _decoded(envelope["payload"]), [each["sig"] for each in envelope["signatures"]]
-        if envelope["payloadType"] != PAYLOAD_TYPE:
+        if envelope["payloadType"] != kind:
             raise ValueError
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise ReadinessError("The certificate is damaged, or is no DSSE envelope of an in-toto statement.") from None
     for signature in signatures:
         with contextlib.suppress(InvalidSignature, ValueError, AttributeError):
             if isinstance(key, ed25519.Ed25519PublicKey):
-                key.verify(_decoded(signature), _signed_bytes(payload))
+                key.verify(_decoded(signature), _signed_bytes(payload, kind))
             else:
-                key.verify(_decoded(signature), _signed_bytes(payload), _ecdsa(key))
+                key.verify(_decoded(signature), _signed_bytes(payload, kind), _ecdsa(key))
             return payload
     raise ReadinessError("The certificate's signature is wrong: it was changed, or was signed with another key.")
 
@@ -101,9 +101,9 @@ def _key_id(key: PublicKey) -> str:
     return hashlib.sha256(der).hexdigest()
 
 
-def _signed_bytes(payload: bytes) -> bytes:
+def _signed_bytes(payload: bytes, kind: str) -> bytes:
     """DSSE's pre-authentication encoding."""
-    return b"DSSEv1 %d %b %d %b" % (len(PAYLOAD_TYPE), PAYLOAD_TYPE.encode(), len(payload), payload)
+    return b"DSSEv1 %d %b %d %b" % (len(kind), kind.encode(), len(payload), payload)
 
 
 def _decoded(text: str) -> bytes:

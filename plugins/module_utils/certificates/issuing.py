@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from ..errors import ReadinessError
@@ -11,9 +12,7 @@ from ..reporting.archive import BUNDLE, digest_of
 from ..reporting.category import Json
 from ..reporting.files import CERTIFICATE, REPORTS, is_excerpt, logs_of, write
 from ..reporting.outcome import Outcome
-from ..reporting.reading import entry_names, limits_of
-from ..reporting.results_file import build_report
-from ..units import format_time
+from .coverage import RUN_FACTS, Covered
 from .envelope import PrivateKey, seal, unseal
 
 FORMAT_VERSION = 1
@@ -21,7 +20,7 @@ STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 PREDICATE_TYPE = "urn:readiness.gpu:certificate"
 
 
-def issue(outcome: Outcome, folder: Path, key: PrivateKey, expiry: float) -> bool:
+def issue(outcome: Outcome, covered: Sequence[Covered], folder: Path, key: PrivateKey) -> bool:
     """Returns whether it wrote one. An ECDSA signature differs each time, so one that holds is kept."""
     logs = logs_of(outcome)
     digests = {name: digest_of(folder / name) for name in (*REPORTS, BUNDLE, *logs)}
@@ -31,11 +30,13 @@ def issue(outcome: Outcome, folder: Path, key: PrivateKey, expiry: float) -> boo
                 f"{folder / name} has changed since the run, so no certificate is signed. "
                 "Remove it, and run readiness.gpu.report."
             )
+    if strays := unlisted_evidence(folder, logs):
+        raise ReadinessError(f"{folder / strays[0]} is no log of the run, so no certificate is signed. Move it away.")
     statement = {
         "_type": STATEMENT_TYPE,
         "subject": [{"name": name, "digest": {"sha256": digest}} for name, digest in digests.items()],
         "predicateType": PREDICATE_TYPE,
-        "predicate": _predicate(outcome, expiry),
+        "predicate": _predicate(outcome, covered),
     }
     payload, file = json.dumps(statement, separators=(",", ":")).encode(), folder / CERTIFICATE
     with contextlib.suppress(OSError, ValueError, ReadinessError):
@@ -44,23 +45,26 @@ def issue(outcome: Outcome, folder: Path, key: PrivateKey, expiry: float) -> boo
     return write(file, seal(payload, key))
 
 
-def _predicate(outcome: Outcome, expiry: float) -> Json:
-    report = build_report(outcome)
-    facts = ("name", "namespace", "runId", "result", "simulated", "platform", "gpu", "startedAt", "endedAt", "notes")
+def unlisted_evidence(folder: Path, listed: Collection[str]) -> list[str]:
+    """Files that would pass for this run's logs. Other runs' logs have folders of their own."""
+    own = {folder.joinpath(*Path(name).parts[:2]) for name in listed if "/" in name}
+    files = [*folder.glob("evidence/*"), *(file for each in own for file in each.rglob("*"))]
+    names = {file.relative_to(folder).as_posix() for file in files if file.is_file() and not file.name.startswith(".")}
+    return sorted(names.difference(listed))
+
+
+def _predicate(outcome: Outcome, covered: Sequence[Covered]) -> Json:
+    """Its top level is of the latest run. Every node that it lists has passed, even if its run failed."""
+    plan, runs = outcome.plan, {each.run["runId"]: each.run for each in covered}
+    nodes = sorted((each.node for each in covered), key=lambda node: node["name"])
+    known = {*plan.nodes, *plan.other_nodes, *(each.node for each in plan.excluded)}
     return {
         "formatVersion": FORMAT_VERSION,
-        **{name: report[name] for name in facts},
-        "expiresAt": format_time(expiry),
-        "checks": [
-            {"entry": entry, "images": category.get("images", []), "limits": limits_of(category)}
-            for entry, category in zip(entry_names(report), report["categories"], strict=True)
-        ],
-        "nodes": [
-            {name: node[name] for name in ("name", "identity", "driver", "gpus") if name in node}
-            for node in report["nodes"]
-            if node["verdict"] == "passed"
-        ],
-        "otherNodes": sorted(
-            {*outcome.plan.other_nodes, *(node["name"] for node in report["nodes"] if node["verdict"] != "passed")}
-        ),
+        **{name: runs[outcome.run_id][name] for name in (*RUN_FACTS, "checks")},
+        "result": "PASSED",
+        "simulated": any(run["simulated"] for run in runs.values()),
+        "expiresAt": min(node["expiresAt"] for node in nodes),
+        "nodes": nodes,
+        "runs": sorted(runs.values(), key=lambda run: run["endedAt"]),
+        "otherNodes": sorted(known - {node["name"] for node in nodes}),
     }

@@ -14,7 +14,7 @@ from ..errors import ReadinessError, counted
 from ..fleet.nodes import Node, read_node
 from ..fleet.scope import Scope
 from ..fleet.screening import Exclusion
-from ..handoff.acting import Hands
+from ..handoff.clearing import remove_runs
 from ..judging.verdicts import NodeVerdict
 from ..kube.client import path
 from ..kube.store import Store
@@ -84,7 +84,7 @@ def _gpu_drift(call: Call, certified: list[checking.CertifiedNode], nodes: dict[
     if not store or not (journal := Journal.read(store)):
         raise ReadinessError("The inventory's journal was removed before it could be read. Run this again.")
     outcome = journal.outcome()
-    Hands(call.client, outcome, call.say).clear_away(set())
+    remove_runs(call.client, outcome, set(), call.say)
     if outcome.stopped:
         raise ReadinessError(f"The GPUs could not be read. {outcome.stopped}")
     seen: dict[str, NodeVerdict] = {node.name: node for node in outcome.conclusion.nodes}

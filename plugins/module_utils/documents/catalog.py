@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 import jinja2
-from jinja2 import meta
 from pydantic import Field, model_validator
 from pydantic.alias_generators import to_camel
 
@@ -19,7 +18,7 @@ from .model import Duration, Model, Positive
 from .options import BANDWIDTH_METRICS, TRAINING_METRICS, Options, VariableName
 from .standards import ProbeName, Standards
 from .tailoring import Overrides
-from .templates import TEMPLATES
+from .templates import variables_of
 
 INVENTORY = "preflight/inventory"
 COMMAND_OPTIONS = frozenset(
@@ -81,7 +80,7 @@ class Entry(Model):
 
     @cached_property
     def variables(self) -> set[str]:
-        return {name for word in self.command for name in meta.find_undeclared_variables(TEMPLATES.parse(word))}
+        return {name for word in self.command for name in variables_of(word)}
 
     @model_validator(mode="after")
     def _fields_suit_the_output(self) -> Self:

@@ -21,6 +21,8 @@ MOST_CHARACTERS = 1 << 20  # like the next, also counted after aliases are expan
 MOST_VALUES = 50_000
 LONGEST_LINE = 1 << 18  # an annotation of kubectl's may be that long
 DEEPEST = 64
+_QUOTED_TEXT = re.compile(r""" (['"])(?!<[a-z ]+>)[^'"]{2,}\1""")  # of the document, where it may be a secret
+_HARMLESS_TAG = re.compile(r"tag:yaml\.org,2002:\w+|!unsafe")
 _FENCED = re.compile(r"\s*```\w*\n(.*\n)```\s*", re.DOTALL)  # pasted from Markdown
 _CURLY_QUOTED = re.compile("[\u201c\u201d\u201e](.*)[\u201c\u201d]|[\u2018\u2019](.*)[\u2018\u2019]", re.DOTALL)
 
@@ -51,7 +53,7 @@ def load_documents(text: str, source: str, *, any_size: bool = False) -> list[An
     if long := next((number for number, line in enumerate(lines, 1) if len(line) > LONGEST_LINE), None):
         raise ReadinessError(f"{source}, line {long}: it has over {LONGEST_LINE} characters.")
     text = "\n".join(lines)
-    _refuse_excess(text, source, most_values)
+    _refuse_early(text, source, most_values)
     try:
         converter = _Converter(source, most_values, most_characters)
         documents = [converter.convert(node, 0) for node in yaml.compose_all(text, Loader=yaml.SafeLoader)]
@@ -64,15 +66,20 @@ def load_documents(text: str, source: str, *, any_size: bool = False) -> list[An
     return [item for document in documents if document is not None for item in list_items(document)]
 
 
-def _refuse_excess(text: str, source: str, most_values: int) -> None:
+def _refuse_early(text: str, source: str, most_values: int) -> None:
     """With the quick parser, since the one that gives good messages would take minutes to get there."""
     depth = values = 0
     with contextlib.suppress(yaml.YAMLError, UnicodeError):
         for event in yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             values += isinstance(event, yaml.NodeEvent)
+            line = event.start_mark.line + 1 if event.start_mark else 1
+            # YAML would drop it, and so turn `! value < 300` into its opposite.
+            if (tag := getattr(event, "tag", None)) and not _HARMLESS_TAG.fullmatch(tag):
+                raise ReadinessError(
+                    f"{source}, line {line}: YAML takes ! for a tag. Quote a value that begins with it."
+                )
             if depth > DEEPEST or values > most_values:
-                line = event.start_mark.line + 1 if event.start_mark else 1
                 raise ReadinessError(f"{source}, line {line}: {_too_much(most_values)}.")
 
 
@@ -110,7 +117,9 @@ def _syntax_message(error: yaml.MarkedYAMLError, source: str) -> str:
     place = f"{source}, line {mark.line + 1}" if mark else source
     if "'\\t'" in (error.problem or ""):
         return f"{place}: YAML does not allow a tab here. Use spaces."
-    return f"{place}: not valid YAML: {' '.join(filter(None, (error.context, error.problem)))}."
+    if "alias" in (said := " ".join(filter(None, (error.context, error.problem)))):
+        return f"{place}: not valid YAML: an alias has no anchor. Quote a value that begins with *."
+    return f"{place}: not valid YAML: {_QUOTED_TEXT.sub('', said)}."
 
 
 class _Converter:

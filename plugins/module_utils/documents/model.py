@@ -10,6 +10,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, WithJsonSchema, model_validator
 from pydantic.alias_generators import to_camel
 
+from ..credentials import without_credentials
 from ..errors import ReadinessError, suggest
 from ..units import parse_duration
 
@@ -17,6 +18,7 @@ _DNS_LABEL = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 _DNS_NAME = rf"{_DNS_LABEL}(\.{_DNS_LABEL})*"
 _LABEL_WORD = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 _MOST_PROBLEMS = 5
+_MAY_HOLD_SECRETS = "env data stringData inline sourceRepo command args mpiArgs image certify_image_mirror".split()
 
 
 class Model(BaseModel):
@@ -97,19 +99,37 @@ def validate(model: type[M], data: Any, source: str) -> M:
 
 def _describe(model: type[BaseModel], problem: Any) -> str:
     location = [part for part in problem["loc"] if part != "[key]"]
-    path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location).lstrip(".")
+    # A slip of the keyboard can put a secret anywhere below these fields, even into a key.
+    private = any(part in _MAY_HOLD_SECRETS for part in location)
     if problem["type"] == "extra_forbidden":
-        return f"{path} is not a known field. {suggest(location[-1], field_names(_model_at(model, location[:-1])))}"
+        advice = suggest(location[-1], field_names(_model_at(model, location[:-1])))
+        if private and not advice.startswith("Did you mean"):
+            return f"{_path(location[:-1])} has a field that is not known. {advice}"
+        return f"{_path(location)} is not a known field. {advice}"
+    path = _path(location)
     if problem["type"] == "missing":
         return f"{path} is required."
     if problem["type"] == "value_error":
         text = str(problem["ctx"]["error"])
+        text = text.replace(f"'{problem['input']}'", "it") if private else text
     elif problem["type"] in ("model_type", "dict_type"):
         text = "should be a mapping of keys to values"
     else:
-        given = f", not '{problem['input'][:80]}'" if isinstance(problem["input"], str) else ""
+        given = (
+            f", not '{without_credentials(problem['input'])[:80]}'"
+            if isinstance(problem["input"], str) and not private
+            else ""
+        )
         text = problem["msg"].removeprefix("Input ").replace(", unable to parse string as an integer", "") + given
     return f"{path + ': ' if path else ''}{text}{'' if text.endswith(('.', '?')) else '.'}"
+
+
+def _path(location: Sequence[str | int]) -> str:
+    """A key is cut where a value may have been glued to it, as in `value:text`."""
+    keys = (
+        f"[{part}]" if isinstance(part, int) else "." + re.sub(r"(?s)([:=]).+", r"\1...", part) for part in location
+    )
+    return "".join(keys).lstrip(".")
 
 
 def _model_at(model: type[BaseModel], location: Sequence[str | int]) -> type[BaseModel]:

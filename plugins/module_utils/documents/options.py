@@ -65,13 +65,15 @@ Thresholds = Annotated[
     Field(json_schema_extra={"propertyNames": {"enum": list(THRESHOLD_KEYS)}}),
 ]
 HealthExpression = Annotated[str, accepted_by(lambda expression: cel.check_names(expression, ["node"]))]
-Image = Annotated[str, Field(max_length=512), matching(r"\S*", "an image reference")]
+Image = Annotated[str, Field(max_length=512), matching(r"[^\s@]*(@\w+:[0-9a-f]+)?", "an image reference")]
 _REPOSITORY = matching(r"(https|ssh)://([-\w.]+@)?[-\w.]+(:\d+)?(/[-\w.~%+/]*)?", "an https:// or ssh:// URL")
 
 
-def _without_password(url: str) -> None:
-    if re.match(r"\w+://[^/@]*:[^/@]*@", url):
-        raise ValueError("a password here would be stored in the run's journal; put the source in the image instead")
+def _without_credentials(url: str) -> None:
+    if re.match(r"https?://[^/]*@|\w+://[^/@]*:[^/]*@", url):
+        raise ValueError(
+            "a user or password here would be stored in the run's journal; put the source in the image instead"
+        )
 
 
 class EnvVar(Model):
@@ -188,7 +190,7 @@ class Options(PodOptions):
     exit_duration_mins: Positive | None = None
     startup_stall_timeout_seconds: Positive | None = None
     resources: Resources | None = None
-    source_repo: Annotated[str, Field(max_length=2048), accepted_by(_without_password), _REPOSITORY] | None = None
+    source_repo: Annotated[str, Field(max_length=2048), accepted_by(_without_credentials), _REPOSITORY] | None = None
     enable_checkpoint: bool | None = None
     storage_size: Quantity | None = None
     storage_class_name: ObjectName | None = None

@@ -6,6 +6,7 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, field_validator
@@ -97,7 +98,7 @@ class Request:
     handoff: bool = False
     scope: Scope | None = None  # None: all that the documents target
 
-    @property
+    @cached_property
     def secrets(self) -> Secrets:
         return Secrets.within(self.bundle.facts())
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import jinja2
+from jinja2 import meta
 from jinja2.exceptions import SecurityError
 from jinja2.runtime import Context
 from jinja2.sandbox import SandboxedEnvironment
@@ -37,3 +39,8 @@ TEMPLATES = _Templates(undefined=jinja2.StrictUndefined)
 TEMPLATES.filters = {name: each for name, each in TEMPLATES.filters.items() if name not in _PADDING_FILTERS}
 TEMPLATES.filters["bytes"] = parse_size
 TEMPLATES.globals.clear()
+
+
+@functools.cache  # the entries share most of their words
+def variables_of(word: str) -> frozenset[str]:
+    return frozenset(meta.find_undeclared_variables(TEMPLATES.parse(word)))

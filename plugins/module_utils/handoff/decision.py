@@ -10,12 +10,16 @@ from ..errors import counted, some
 from ..fleet import drift
 from ..fleet.scope import Scope
 from ..reporting.outcome import Outcome
-from . import doubts
+from ..run.failures import doubted_nodes
 from .policy import Policy
+from .proof import Proof
 from .selection import Nodes, scope_of
 
 _ADDED = "It joined after the run began, and is untested."
-_LONE = "It passed alone, which says nothing of its network. Certify it with a partner."
+_UNCOVERED = (
+    "Released without this key, so no certificate can cover them. Let handoff certify them while they are idle, or "
+    "leave certify_signing_key out."
+)
 
 
 @dataclass(frozen=True)
@@ -28,58 +32,53 @@ class Decision:
     again: bool = False  # another round comes first
 
 
-def decide(outcome: Outcome, nodes: Nodes, policy: Policy, *, signing: bool = False) -> Decision:
-    scope, verdicts = scope_of(outcome.plan), outcome.conclusion.nodes
-    lasting = doubts.of_the_run(outcome)
-    held = _held(outcome, scope, nodes) | lasting
-    fit = [name for name in scope.nodes if name not in held]
-    same = [node for node in verdicts if _same_machine(outcome, nodes, node.name)]
-    failed = {node.name: node.message for node in same if node.verdict == "failed"}
-    # A partner is under suspicion only for the company that it kept.
-    doubted = [node.name for node in same if node.verdict == "suspect" and node.name not in scope.partners]
+def decide(outcome: Outcome, nodes: Nodes, policy: Policy) -> Decision:
+    scope, proof = scope_of(outcome.plan), Proof(outcome, nodes)
+    lacks = {name: proof.lack_of(name) for name in scope.nodes}
+    fit = [name for name, lack in lacks.items() if not lack]
+    # A verdict is not held against another machine, nor against one that a later run has proven.
+    current = {name for name in doubted_nodes(outcome) if _still_stands(outcome, nodes, name)}
+    failed = {n.name: n.message for n in outcome.conclusion.nodes if n.verdict == "failed" and n.name in current}
+    held = _held(outcome, scope, nodes, {name: lack.message for name, lack in lacks.items() if lack} | failed)
+    unproven = {*held, *scope.targeted}.difference(fit)
+    lapsed = current | {name for name in unproven if name in nodes and not nodes[name].released}
+    revoke = sorted(name for name in lapsed if nodes[name].labelled)
     if refusal := _too_widespread(outcome, scope, nodes, policy, failed):
-        return Decision(revoke=_released([*failed, *doubted], nodes), held=held, refusal=refusal)
+        return Decision(revoke=revoke, held=held, refusal=refusal)
 
-    decision = Decision([], failed, _released(doubted, nodes), held)
+    decision = Decision([], failed, [name for name in revoke if name not in failed], held)
     if refusal := _barred(outcome, policy):
         return replace(decision, refusal=refusal)
     # A node that was replaced is made up for by the count.
     excused = {name for name in scope.dropped if name not in nodes or nodes[name].quarantined}
-    ready = len(fit) + sum(name in nodes and nodes[name].released and name not in held for name in scope.released)
+    kept = [name for name in scope.targeted if name in nodes and nodes[name].released and name not in lapsed]
+    ready = len({*fit, *(name for name in kept if name in scope.released)})
     needed = policy.min_nodes or scope.needed
     enough = bool(fit) and ready >= needed and (bool(policy.min_nodes) or held.keys() <= excused)
 
-    result = outcome.conclusion.result
-    worth_it = (enough and (result == "FAILED" or (signing and result != "PASSED"))) or (
+    lasting = any(lack and lack.lasting for lack in lacks.values())
+    worth_it = (enough and outcome.conclusion.result == "FAILED") or (
         bool(policy.replace_tasks and failed) and not lasting
     )
     if worth_it and not policy.run and scope.round < policy.rounds:
         return replace(decision, again=True, refusal="The rest are certified again first.")
     if not enough:
         return replace(decision, refusal=_shortfall(ready, needed, held, lowered=bool(policy.min_nodes)))
+    if uncovered := sorted({name for name in kept if not nodes[name].covered}.difference(fit)):
+        return replace(decision, refusal=f"{some(uncovered)}: {_UNCOVERED}")
     return replace(decision, release=fit)
 
 
-def _held(outcome: Outcome, scope: Scope, nodes: Nodes) -> dict[str, str]:
-    plan, verdicts = outcome.plan, {node.name: node for node in outcome.conclusion.nodes}
-    held = dict(scope.dropped) | {name: "It is not in the cluster." for name in scope.nodes if name not in verdicts}
-    held |= {name: node.message for name, node in verdicts.items() if node.verdict != "passed"}
-    passed = verdicts.keys() - held.keys()
-    if len(passed) == 1 and (scope.partners or scope.released):
-        held |= dict.fromkeys(passed, _LONE)
-    held |= doubts.of_nodes(outcome, nodes)
-    known = {*verdicts, *plan.other_nodes, *scope.targeted}
-    held |= {name: _ADDED for name, node in nodes.items() if node.has_gpu and name not in known}
-    spared = {name for name in scope.partners if name not in verdicts or verdicts[name].verdict != "failed"}
-    return {name: held[name] for name in sorted(held.keys() - spared)}
+def _held(outcome: Outcome, scope: Scope, nodes: Nodes, unproven: Mapping[str, str]) -> dict[str, str]:
+    known = {*outcome.plan.nodes, *outcome.plan.other_nodes, *scope.targeted}
+    added = {name: _ADDED for name, node in nodes.items() if node.has_gpu and name not in known}
+    return dict(sorted({**scope.dropped, **unproven, **added}.items()))
 
 
-def _same_machine(outcome: Outcome, nodes: Nodes, name: str) -> bool:
-    return name in nodes and not drift.replaced(outcome.plan.identities.get(name, {}), nodes[name].identity)
-
-
-def _released(names: list[str], nodes: Nodes) -> list[str]:
-    return sorted(name for name in names if nodes[name].released)
+def _still_stands(outcome: Outcome, nodes: Nodes, name: str) -> bool:
+    if name not in nodes or drift.replaced(outcome.plan.identities.get(name, {}), nodes[name].identity):
+        return False
+    return nodes[name].certified_since <= (outcome.ended or outcome.started)
 
 
 def _too_widespread(outcome: Outcome, scope: Scope, nodes: Nodes, policy: Policy, failed: Mapping[str, str]) -> str:

@@ -7,13 +7,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..fleet.identity import Identity
-from ..fleet.nodes import QUARANTINED_TAINT, UNCERTIFIED_TAINT, Node
+from ..fleet.nodes import QUARANTINE_RECORD, QUARANTINED_TAINT, UNCERTIFIED_TAINT, Node
+from ..run.state import Failure
+from ..units import parse_time
 
 Object = dict[str, Any]
 CERTIFIED = "readiness.gpu/certified"
 CERTIFIED_UNTIL = "readiness.gpu/certified-until"
 REASON = "readiness.gpu/quarantine-reason"
-RECORD = "readiness.gpu/quarantine"
+CERTIFICATION = "readiness.gpu/certification"
 _MANAGER = "readiness.gpu"  # the API server takes it from our User-Agent
 _LONGEST_REASON = 1000  # an Event holds no more
 
@@ -27,14 +29,53 @@ class Standing:
     ready: bool = True
     cordoned: bool = False
     quarantined: bool = False
+    quarantine: str = ""  # its record
+    gpus: int = 0
+    labelled: bool = False  # as certified, whether or not that still holds
     released: bool = False
+    until: str = ""
+    certified_since: float = 0  # when the run began that it was released on
+    sealed: str = ""  # what a certificate says of it, signed
+    covered: bool = True  # False: a certificate is to be signed, and nothing that its key signed speaks for the node
+    failure: Failure | None = None  # its latest
 
     @classmethod
-    def of(cls, raw: Object, node: Node) -> Standing:
+    def of(cls, raw: Object, node: Node, now: float, failure: Failure | None = None) -> Standing:
+        """A mark that has expired, or that is older than a failure, counts as absent."""
         labelled = (raw["metadata"].get("labels") or {}).get(CERTIFIED) == "true"
         tainted = any(taint["key"] in (UNCERTIFIED_TAINT, QUARANTINED_TAINT) for taint in _taints(raw))
-        released = labelled and not tainted
-        return cls(node.identity, node.has_gpu, bool(node.ready), node.cordoned, node.quarantined, released)
+        until, (since, sealed) = _annotations(raw).get(CERTIFIED_UNTIL, ""), _certification(raw)
+        holds = labelled and not tainted and _is_after(until, now) and not (failure and failure.at > since)
+        return cls(
+            identity=node.identity,
+            has_gpu=node.has_gpu,
+            ready=bool(node.ready),
+            cordoned=node.cordoned,
+            quarantined=node.quarantined,
+            quarantine=node.quarantine,
+            gpus=node.gpus_installed,
+            labelled=labelled,
+            released=holds,
+            until=until,
+            certified_since=since,
+            sealed=sealed,
+            failure=failure,
+        )
+
+
+def _is_after(until: str, now: float) -> bool:
+    try:
+        return parse_time(until) > now
+    except ValueError:
+        return False
+
+
+def _certification(node: Object) -> tuple[float, str]:
+    try:
+        record = json.loads(_annotations(node)[CERTIFICATION])
+        return float(record["started"]), json.dumps(record["sealed"]) if record.get("sealed") else ""
+    except (KeyError, ValueError, TypeError):
+        return 0, ""
 
 
 def quarantine(node: Object, reason: str, run: str) -> None:
@@ -44,22 +85,30 @@ def quarantine(node: Object, reason: str, run: str) -> None:
         node["spec"]["taints"] = [*_taints(node), {"key": QUARANTINED_TAINT, "effect": "NoSchedule"}]
     node["spec"]["unschedulable"] = True
     record = json.dumps({"formatVersion": 1, "run": run, "cordoned": ours})
-    node["metadata"].setdefault("annotations", {}).update({REASON: shortened(reason), RECORD: record})
+    node["metadata"].setdefault("annotations", {}).update({REASON: shortened(reason), QUARANTINE_RECORD: record})
     revoke(node)
 
 
-def release(node: Object, until: str) -> None:
+def release(node: Object, until: str, run: str, started: float, sealed: str = "") -> None:
     if _cordon_is_ours(node):
         node["spec"].pop("unschedulable", None)
     node["spec"]["taints"] = [t for t in _taints(node) if t["key"] not in (UNCERTIFIED_TAINT, QUARANTINED_TAINT)]
-    kept = {key: value for key, value in _annotations(node).items() if key not in (REASON, RECORD)}
-    node["metadata"]["annotations"] = kept | {CERTIFIED_UNTIL: until}
+    kept = {key: value for key, value in _annotations(node).items() if key not in (REASON, QUARANTINE_RECORD)}
+    record = {"formatVersion": 1, "run": run, "started": started} | ({"sealed": json.loads(sealed)} if sealed else {})
+    node["metadata"]["annotations"] = kept | {CERTIFIED_UNTIL: until, CERTIFICATION: json.dumps(record)}
     node["metadata"].setdefault("labels", {})[CERTIFIED] = "true"
 
 
 def revoke(node: Object) -> None:
     (node["metadata"].get("labels") or {}).pop(CERTIFIED, None)
-    _annotations(node).pop(CERTIFIED_UNTIL, None)
+    for name in (CERTIFIED_UNTIL, CERTIFICATION):
+        _annotations(node).pop(name, None)
+
+
+def quarantine_of(node: Object) -> str | None:
+    """Its record, or None if the node is not in quarantine."""
+    tainted = any(taint["key"] == QUARANTINED_TAINT for taint in _taints(node))
+    return _annotations(node).get(QUARANTINE_RECORD, "") if tainted else None
 
 
 def shortened(reason: str) -> str:
@@ -70,7 +119,7 @@ def shortened(reason: str) -> str:
 def _cordon_is_ours(node: Object) -> bool:
     """Someone who lifted our cordon and set their own shows as the field's manager."""
     try:
-        recorded = json.loads(_annotations(node)[RECORD])["cordoned"] is True
+        recorded = json.loads(_annotations(node)[QUARANTINE_RECORD])["cordoned"] is True
     except (KeyError, ValueError, TypeError):
         return False
     return recorded and not any(

@@ -22,16 +22,18 @@ def targeted_by(plan: Plan) -> list[str]:
     return sorted({*plan.nodes, *(exclusion.node for exclusion in plan.excluded)})
 
 
-def first_round(whole: Plan, nodes: Nodes, busy: Set[str], *, expected: int, recertify: bool) -> Scope:
+def first_round(whole: Plan, nodes: Nodes, busy: Set[str], *, recertify: bool, only: Set[str] = frozenset()) -> Scope:
     """`whole` is the plan for all that the document targets. If all are released, they are certified anew."""
-    targeted = targeted_by(whole)
-    released = [name for name in targeted if name in nodes and nodes[name].released]
+    targeted = [name for name in targeted_by(whole) if name in only or not only]
+    released = [name for name in targeted if name in nodes and nodes[name].released and nodes[name].covered]
     anew = recertify or released == targeted
-    scope = Scope(targeted, max(len(targeted), expected), released=[] if anew else released)
+    scope = Scope(targeted, max(len(targeted), whole.expected_nodes), released=[] if anew else released)
     return _staffed(scope, nodes, busy, whole.racks)
 
 
-def next_round(whole: Plan, nodes: Nodes, busy: Set[str], last: Plan, held: Mapping[str, str]) -> Scope:
+def next_round(
+    whole: Plan, nodes: Nodes, busy: Set[str], last: Plan, held: Mapping[str, str], only: Set[str] = frozenset()
+) -> Scope:
     """Without the nodes that the last round held back, unless they have since been replaced or rebooted."""
 
     def renewed(name: str) -> bool:
@@ -39,7 +41,7 @@ def next_round(whole: Plan, nodes: Nodes, busy: Set[str], last: Plan, held: Mapp
             return name in nodes and name not in last.identities and name not in earlier.dropped  # it has joined
         return drift.replaced(before, nodes[name].identity) or drift.rebooted(before, nodes[name].identity)
 
-    earlier, targeted = scope_of(last), targeted_by(whole)
+    earlier, targeted = scope_of(last), [name for name in targeted_by(whole) if name in only or not only]
     dropped = {name: why for name, why in held.items() if name in targeted and not renewed(name)}
     released = [name for name in earlier.released if name in nodes and nodes[name].released]
     scope = Scope(targeted, earlier.needed, earlier.round + 1, [], released, dropped)

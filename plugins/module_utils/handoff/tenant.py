@@ -3,42 +3,69 @@
 from __future__ import annotations
 
 import base64
+import contextlib
+import time
 from pathlib import Path
 
 import yaml
 
 from ..errors import ReadinessError
-from ..kube.client import Client, path
+from ..kube.client import Client, Object, path
+from ..kube.editing import update
 from ..kube.refusals import ApiError
 from ..reporting.files import write
 from ..units import parse_duration
+from . import confinement
+from .confinement import ADMISSION, MARK, RBAC
 from .policy import Policy
 
-_NAMESPACE, _NAME = "kube-system", "tenant"
-_RBAC = "rbac.authorization.k8s.io"
-_BINDING = f"/apis/{_RBAC}/v1/clusterrolebindings"
-_MARK = {"readiness.gpu/tenant": "true"}
-_ACCOUNT = f"readiness-gpu-{_NAME}"
+# The account is outside the tenant's namespace, where a pod could mount a token of it that is renewed for ever.
+_NAMESPACE, _NAME, _ACCOUNT = "kube-system", "tenant", confinement.NAME
+_COLLECTIONS = {
+    "Namespace": path("namespaces"),
+    "ClusterRole": f"/apis/{RBAC}/v1/clusterroles",
+    "ValidatingAdmissionPolicy": f"/apis/{ADMISSION}/v1/validatingadmissionpolicies",
+    "ValidatingAdmissionPolicyBinding": f"/apis/{ADMISSION}/v1/validatingadmissionpolicybindings",
+}
+_POLICY_SECONDS = 30
 
 
-def require_role(client: Client, policy: Policy) -> None:
-    if not client.find(f"/apis/{_RBAC}/v1/clusterroles/{policy.tenant_role}"):
-        raise ReadinessError(f"handoff_tenant_role: the cluster has no ClusterRole '{policy.tenant_role}'.")
+def permissions(policy: Policy) -> dict[str, list[str]]:
+    needs = {f"clusterrolebindings.{RBAC}": ["get", "create", "delete"]}
+    if policy.tenant_role:
+        return needs
+    made = ["namespaces", f"validatingadmissionpolicies.{ADMISSION}", f"validatingadmissionpolicybindings.{ADMISSION}"]
+    needs |= {f"rolebindings.{RBAC}": ["get", "create", "delete"], "secrets": ["create"]}
+    needs |= {f"clusterroles.{RBAC}": ["get", "create", "update", "escalate", "bind"]}
+    return needs | {resource: ["get", "create", "update"] for resource in made}
+
+
+def require_room(client: Client, policy: Policy) -> None:
+    """That the kubeconfig can be issued, and that doing so takes over nothing of anyone else's."""
+    if (file := _file(policy)).exists() and not _is_a_tenant_s(file):
+        raise ReadinessError(f"handoff_tenant_kubeconfig: {file} exists, and is no tenant's kubeconfig. Name another.")
+    if policy.tenant_role:
+        if not client.find(f"{_COLLECTIONS['ClusterRole']}/{policy.tenant_role}"):
+            raise ReadinessError(f"handoff_tenant_role: the cluster has no ClusterRole '{policy.tenant_role}'.")
+        return
+    if not client.find(_COLLECTIONS["ValidatingAdmissionPolicy"]):
+        raise ReadinessError("Confining a tenant takes Kubernetes 1.30 or later. Upgrade, or set handoff_tenant_role.")
+    found = client.find(path("namespaces", name=_namespace(policy)))
+    if found and not MARK.items() <= (found["metadata"].get("labels") or {}).items():
+        raise ReadinessError(
+            f"Namespace {_namespace(policy)} exists, and a tenant there would gain its service accounts' rights. "
+            "Name a new one with handoff_tenant_namespace."
+        )
 
 
 def issue(client: Client, policy: Policy) -> tuple[Path, str]:
     """The file, and when its token expires: the server may grant less than was asked."""
-    metadata = {"name": _ACCOUNT, "labels": _MARK}
-    client.ensure({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata | {"namespace": _NAMESPACE}})
-    role = {"apiGroup": _RBAC, "kind": "ClusterRole", "name": policy.tenant_role}
-    if (client.find(f"{_BINDING}/{_ACCOUNT}") or {}).get("roleRef") != role:
-        client.delete(f"{_BINDING}/{_ACCOUNT}")  # a binding's role cannot be changed
-        subjects = [{"kind": "ServiceAccount", "name": _ACCOUNT, "namespace": _NAMESPACE}]
-        try:
-            client.request("POST", _BINDING, body={"metadata": metadata, "roleRef": role, "subjects": subjects})
-        except ApiError as error:
-            if error.status != 409:
-                raise
+    metadata = {"name": _ACCOUNT, "namespace": _NAMESPACE, "labels": MARK}
+    client.ensure({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata})
+    context = {"cluster": _NAME, "user": _NAME}
+    if not policy.tenant_role:
+        context["namespace"] = _confine(client, _namespace(policy))
+    _bind(client, f"/apis/{RBAC}/v1/clusterrolebindings", policy.tenant_role or confinement.NODE_READER)
     asked = {"spec": {"expirationSeconds": round(parse_duration(policy.tenant_lifetime))}}
     granted = client.request("POST", f"{path('serviceaccounts', _NAMESPACE, _ACCOUNT)}/token", body=asked)["status"]
     config = {
@@ -47,14 +74,89 @@ def issue(client: Client, policy: Policy) -> tuple[Path, str]:
         "current-context": _NAME,
         "clusters": [{"name": _NAME, "cluster": {"server": policy.tenant_server or client.server, **_trust(client)}}],
         "users": [{"name": _NAME, "user": {"token": granted["token"]}}],
-        "contexts": [{"name": _NAME, "context": {"cluster": _NAME, "user": _NAME}}],
+        "contexts": [{"name": _NAME, "context": context}],
     }
-    file = Path(policy.tenant_kubeconfig).expanduser().absolute()
+    file = _file(policy)
     try:
         write(file, yaml.safe_dump(config), 0o600)
     except OSError as error:
         raise ReadinessError(f"handoff_tenant_kubeconfig: cannot write {file}: {error.strerror}.") from None
     return file, granted["expirationTimestamp"]
+
+
+def _file(policy: Policy) -> Path:
+    return Path(policy.tenant_kubeconfig).expanduser().absolute()
+
+
+def _namespace(policy: Policy) -> str:
+    return policy.tenant_namespace or _NAME
+
+
+def _is_a_tenant_s(file: Path) -> bool:
+    with contextlib.suppress(OSError, ValueError, yaml.YAMLError, KeyError, TypeError):
+        config = yaml.safe_load(file.read_text())
+        return config is None or [user["name"] for user in config["users"]] == [_NAME]
+    return False
+
+
+def _confine(client: Client, namespace: str) -> str:
+    for manifest in (*confinement.admission(), confinement.namespace(namespace), *confinement.roles()):
+        _apply(client, manifest)
+    _await_admission(client, namespace)
+    _bind(client, f"/apis/{RBAC}/v1/namespaces/{namespace}/rolebindings", confinement.WORKLOADS)
+    return namespace
+
+
+def _apply(client: Client, manifest: Object) -> None:
+    def restore(found: Object) -> None:
+        found["metadata"].setdefault("labels", {}).update(manifest["metadata"]["labels"])
+        found.update({part: manifest[part] for part in ("spec", "rules") if part in manifest})
+
+    collection = _COLLECTIONS[manifest["kind"]]
+    if not _create(client, collection, manifest):
+        update(client, f"{collection}/{manifest['metadata']['name']}", restore)
+
+
+def _create(client: Client, collection: str, manifest: Object) -> bool:
+    try:
+        client.request("POST", collection, body=manifest)
+    except ApiError as error:
+        if error.status != 409:
+            raise
+        return False
+    return True
+
+
+def _await_admission(client: Client, namespace: str) -> None:
+    """The API server takes a moment to put a new policy in force, and the tenant gets no rights before that."""
+    metadata = {
+        "name": "probe",
+        "namespace": namespace,
+        "annotations": {"kubernetes.io/service-account.name": "default"},
+    }
+    secret = {"apiVersion": "v1", "kind": "Secret", "type": "kubernetes.io/service-account-token", "metadata": metadata}
+    give_up_at = time.monotonic() + _POLICY_SECONDS
+    while time.monotonic() < give_up_at:
+        try:
+            client.create(secret, dry_run=True)
+        except ApiError as error:
+            if confinement.NAME in error.said:
+                return
+            raise
+        time.sleep(0.25)
+    raise ReadinessError(f"The API server does not enforce the policy {confinement.NAME}, so no kubeconfig is issued.")
+
+
+def _bind(client: Client, collection: str, role: str) -> None:
+    wanted = {"apiGroup": RBAC, "kind": "ClusterRole", "name": role}
+    if (client.find(f"{collection}/{_ACCOUNT}") or {}).get("roleRef") != wanted:
+        client.delete(f"{collection}/{_ACCOUNT}")  # a binding's role cannot be changed
+        subjects = [{"kind": "ServiceAccount", "name": _ACCOUNT, "namespace": _NAMESPACE}]
+        _create(
+            client,
+            collection,
+            {"metadata": {"name": _ACCOUNT, "labels": MARK}, "roleRef": wanted, "subjects": subjects},
+        )
 
 
 def _trust(client: Client) -> dict[str, str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import contextlib
+import itertools
 import os
 import platform
 import re
@@ -37,6 +38,12 @@ class Machine:
     def write(self, name: str, text: str) -> None:
         (self.root / name).parent.mkdir(parents=True, exist_ok=True)
         (self.root / name).write_text(text)
+
+    def back_up(self, name: str) -> None:
+        """As NAME.orig, or with a number after that if an older copy is there."""
+        file = self.root / name
+        copies = (Path(f"{file}.orig{number or ''}") for number in itertools.count())
+        shutil.copy2(file, next(each for each in copies if not each.exists() or each.read_bytes() == file.read_bytes()))
 
     def has(self, program: str) -> bool:
         return shutil.which(program, path=self._path) is not None

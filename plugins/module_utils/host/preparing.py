@@ -10,6 +10,8 @@ from ..errors import ReadinessError
 from .machine import Machine
 
 CONTAINERD = "etc/containerd/config.toml"
+# The role makes this before it installs containerd, so that a run which breaks off there is finished by the next.
+INSTALLED_BY_US = "etc/readiness-gpu-new-containerd"
 _HEADER = "# Written by readiness.gpu.node_join\n"
 
 
@@ -22,8 +24,14 @@ def _keep(machine: Machine, name: str, text: str, check_mode: bool) -> list[str]
 
 
 def disable_swap(machine: Machine, check_mode: bool) -> list[str]:
-    fstab = re.sub(r"(?m)^([ \t]*[^#\s]\S*[ \t]+\S+[ \t]+swap[ \t].*)$", r"# \1", machine.read("etc/fstab"))
-    changes = _keep(machine, "etc/fstab", fstab, check_mode)
+    # As bytes, since its paths and comments may be in any encoding.
+    file = machine.root / "etc/fstab"
+    before = file.read_bytes() if file.is_file() else b""
+    after = re.sub(rb"(?m)^([ \t]*[^#\s]\S*[ \t]+\S+[ \t]+swap[ \t].*)$", rb"# \1", before)
+    changes = ["write /etc/fstab"] if after != before else []
+    if changes and not check_mode:
+        machine.back_up("etc/fstab")
+        file.write_bytes(after)
     if len(machine.read("proc/swaps").splitlines()) > 1:
         changes.append("turn swap off")
         if not check_mode:
@@ -47,6 +55,7 @@ def load_modules(machine: Machine, modules: list[str], check_mode: bool) -> list
 def set_sysctls(machine: Machine, sysctls: Mapping[str, object], check_mode: bool) -> list[str]:
     if not sysctls:
         return []
+    sysctls = {key: int(value) if isinstance(value, bool) else value for key, value in sysctls.items()}
     text = _HEADER + "".join(f"{key} = {value}\n" for key, value in sysctls.items())
     changes = _keep(machine, "etc/sysctl.d/99-readiness-gpu.conf", text, check_mode)
     for key, value in sysctls.items():
@@ -70,9 +79,9 @@ def has_nvidia_settings(machine: Machine) -> bool:
     return any("nvidia" in machine.read(name).lower() for name in files)
 
 
-def configure_containerd(machine: Machine, *, systemd_cgroups: bool, fresh: bool, check_mode: bool) -> list[str]:
+def configure_containerd(machine: Machine, *, systemd_cgroups: bool, check_mode: bool) -> list[str]:
     """Writes a configuration only where there is none, or a package's own. Anyone else's is kept."""
-    present = machine.read(CONTAINERD)
+    present, fresh = machine.read(CONTAINERD), (machine.root / INSTALLED_BY_US).exists()
     without_cri = re.search(r"(?m)^\s*disabled_plugins\s*=.*cri", present)
     if has_nvidia_settings(machine):
         if without_cri:
@@ -87,9 +96,10 @@ def configure_containerd(machine: Machine, *, systemd_cgroups: bool, fresh: bool
         if systemd_cgroups:
             text = with_systemd_cgroups(text)
         if present:
-            machine.write(f"{CONTAINERD}.orig", present)
+            machine.back_up(CONTAINERD)
         machine.write(CONTAINERD, _HEADER + text)
         machine.run("systemctl", "restart", "containerd")
+        (machine.root / INSTALLED_BY_US).unlink(missing_ok=True)
     return [f"write /{CONTAINERD}"]
 
 

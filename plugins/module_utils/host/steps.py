@@ -29,7 +29,7 @@ def prepare(machine: Machine, params: Params, check_mode: bool) -> dict[str, Any
     changes += preparing.set_sysctls(machine, params["sysctls"], check_mode)
     if params["method"] == "kubeadm":  # vCluster's script installs and sets up containerd itself
         changes += preparing.configure_containerd(
-            machine, systemd_cgroups=params["systemd_cgroups"], fresh=params["fresh_containerd"], check_mode=check_mode
+            machine, systemd_cgroups=params["systemd_cgroups"], check_mode=check_mode
         )
         if not check_mode:
             machine.run("systemctl", "daemon-reload")

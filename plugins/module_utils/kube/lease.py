@@ -15,11 +15,13 @@ from pathlib import Path
 
 from ..errors import ReadinessError, some
 from ..planning.naming import MANAGED, RUN_LABEL
+from ..planning.plan import Plan
 from ..units import format_time
 from .client import Client, Object, path
 from .refusals import ApiError
 
 RENEW_SECONDS, SILENT_SECONDS = 3.0, 20.0
+_GIVING_WAY_SECONDS = 4 * RENEW_SECONDS
 _LABEL, _DRIVER, _NODES = "readiness.gpu/lease", "readiness.gpu/driver", "readiness.gpu/nodes"
 Driver = Mapping[str, str]
 
@@ -77,6 +79,11 @@ def _url(lease: Object) -> str:
     return path("leases", lease["metadata"]["namespace"], lease["metadata"]["name"])
 
 
+def _seniority(lease: Object) -> tuple[str, str]:
+    """Orders two leases alike for both of their holders."""
+    return lease["metadata"]["creationTimestamp"], lease["metadata"]["uid"]
+
+
 def _now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
@@ -92,8 +99,9 @@ class Lease:
         self._own: Object | None = None
         self._stopping = threading.Event()
 
-    def claim(self, namespace: str, name: str, nodes: Sequence[str]) -> None:
+    def claim(self, plan: Plan) -> None:
         """It is made before the others are looked at, so of two that start together at least one sees the other."""
+        namespace, name, nodes = plan.namespace, plan.name, plan.nodes
         notes = {_DRIVER: json.dumps(self._driver), _NODES: " ".join(map(_digest, nodes))}
         labels = MANAGED | {RUN_LABEL: name, _LABEL: "true"}
         manifest = {
@@ -142,14 +150,19 @@ class Lease:
                 raise ReadinessError(f"Lease {rival['metadata']['name']} is not a run's. Choose another certify_name.")
             if not _known_dead(_driver(rival)):
                 self._say(f"Checking whether {_told(rival)} is still at work")
+            # Of two that see each other, the younger gives way at once, and the elder waits for that.
+            yields_at = time.monotonic() + (
+                _GIVING_WAY_SECONDS if self._own and _seniority(self._own) < _seniority(rival) else 0
+            )
             while not _known_dead(_driver(rival)) and (now := self._current(rival)):
-                if now["spec"] != rival["spec"]:
+                alive = now["spec"] != rival["spec"]
+                if alive and time.monotonic() >= yields_at:
                     held = set(_noted(now, _NODES).split())
                     raise HeldError(
                         f"{some(node for node in nodes if _digest(node) in held) or 'The name'}: held by {_told(now)}. "
                         "Wait until it ends, or stop it with readiness.gpu.cancel."
                     )
-                if time.monotonic() > give_up_at:
+                if not alive and time.monotonic() > give_up_at:
                     break
                 time.sleep(RENEW_SECONDS / 3)
             self._remove(rival)

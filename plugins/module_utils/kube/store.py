@@ -58,10 +58,25 @@ class Store:
             raise DisplacedError(run)
         return store
 
+    def succeeded_by(self, run: RunIdentity, holder: str) -> Store:
+        """This head, for a new run of its name. The first commit swaps the two in one write, so one always exists."""
+        metadata = self.head["metadata"] | {"labels": run.labels | {JOURNAL_LABEL: "head"}}
+        return Store(self.client, self.head | {"metadata": metadata, "data": {"holder": holder}})
+
     @classmethod
     def all(cls, client: Client, namespace: str | None) -> list[Store]:
         heads = client.items(path("configmaps", namespace), {"labelSelector": f"{JOURNAL_LABEL}=head"})
         return [cls(client, head) for head in heads]
+
+    @classmethod
+    def within_reach(cls, client: Client, namespace: str) -> list[Store]:
+        """Those of every namespace, or else of this one."""
+        try:
+            return cls.all(client, None)
+        except ApiError as error:
+            if error.status != 403:
+                raise
+            return cls.all(client, namespace)
 
     @property
     def run(self) -> RunIdentity:
@@ -73,8 +88,12 @@ class Store:
         return str(self.head["data"]["holder"])
 
     @property
+    def result(self) -> str:
+        return str((self.note("summary") or {}).get("result", ""))
+
+    @property
     def running(self) -> bool:
-        return bool((self.note("summary") or {}).get("result") == "RUNNING")
+        return self.result == "RUNNING"
 
     def note(self, key: str) -> Any:
         """A small value that the head holds as readable JSON."""
@@ -128,6 +147,10 @@ class Store:
         self.client.delete(path("configmaps", run.namespace, _head_name(run.name)))
         self.client.delete(path("configmaps", run.namespace), {"labelSelector": f"{RUN_ID_LABEL}={run.id}"})
 
+    def remove_predecessors(self) -> None:
+        selector = f"{RUN_LABEL}={self.run.name},{RUN_ID_LABEL}!={self.run.id}"
+        self.client.delete(path("configmaps", self.run.namespace), {"labelSelector": selector})
+
     def _replace(self, contents: Object, holder: str) -> None:
         url = path("configmaps", self.run.namespace, _head_name(self.run.name))
         while True:
@@ -141,7 +164,7 @@ class Store:
             current = self.client.find(url)
             if not current or current["data"].get("holder") != holder:
                 raise DisplacedError(self.run)
-            self.head = current
+            self.head = current | {"metadata": current["metadata"] | {"labels": self.head["metadata"]["labels"]}}
 
 
 def _head_name(run_name: str) -> str:

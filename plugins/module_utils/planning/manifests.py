@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
 
+from ..credentials import BLANK
 from ..documents.request import Timeouts
+from ..documents.secrets import Secrets
 from ..fleet.ports import LIST_PORTS
 from .merging import merge
 from .naming import JOB_LABEL, MANAGED, PULL_LABEL, JobKey, RunIdentity
 from .plan import CONTAINER, REPLICATED_JOB, Object, Plan
 from .pods import INDEX_ANNOTATION, START_MARGIN, Pods, basics
 from .references import made_by, renamed
+from .secrecy import Vault
 
+_SURELY_A_SECRET = 8  # characters
 TRAINER_API = "trainer.kubeflow.org/v1alpha1"
 _KEPT_FOR_RESUME = 7 * 24 * 3600  # finished pods hold logs, and no GPUs
 
@@ -32,6 +38,16 @@ class Manifests:
     run: RunIdentity
     plan: Plan
     timeouts: Timeouts
+    secrets: Secrets = field(default_factory=Secrets)
+
+    @cached_property
+    def _vault(self) -> Vault:
+        return Vault.of(f"{self.run.prefix}-values", self.plan, self.secrets)
+
+    def values(self) -> list[Object]:
+        """The Secret that holds the document's secrets, if a pod needs any."""
+        data = self._vault.data
+        return [self._object("v1", "Secret", self._vault.name) | {"stringData": data}] if data else []
 
     def namespace(self) -> Object:
         # IPC_LOCK, which RDMA needs, is outside the baseline level.
@@ -46,7 +62,9 @@ class Manifests:
         return self._object("v1", "Secret", self.run.prefix) | {"stringData": dict(keys)}
 
     def dependencies(self) -> list[Object]:
-        return [self._adopted(each, each["metadata"]["name"]) for each in self.plan.dependencies]
+        return [
+            self._vault.referred_to(self._adopted(each, each["metadata"]["name"])) for each in self.plan.dependencies
+        ]
 
     def pulls(self) -> list[Pull]:
         nodes: dict[tuple[str, tuple[str, ...]], set[str]] = {}
@@ -100,9 +118,28 @@ class Manifests:
         return dict(merge(pod, self._template(key), {"metadata": {"annotations": {INDEX_ANNOTATION: "0"}}}))
 
     def everything(self, scripts: Mapping[str, str]) -> Iterator[Object]:
+        """For people to read, and so without the secrets."""
         yield self.namespace()
         yield self.owner(scripts)
         yield self.keys({"note": "The ssh keys are made afresh for each run."})
+        yield from map(self._blanked, self._objects()) if self.secrets.values else self._objects()
+
+    def _blanked(self, manifest: Object) -> Object:
+        fields = {"data", "stringData"} & manifest.keys()
+        if manifest["kind"] == "Secret":
+            keys = sorted(key for name in fields for key in manifest[name] or {})
+            return {name: part for name, part in manifest.items() if name not in fields} | {
+                "stringData": dict.fromkeys(keys, BLANK)
+            }
+        # Elsewhere a short one is likelier to be part of a name.
+        long = Secrets().including(value for value in self.secrets.values if len(value) >= _SURELY_A_SECRET)
+        return {
+            name: _with_text(part, (self.secrets if name in fields else long).blanked)
+            for name, part in manifest.items()
+        }
+
+    def _objects(self) -> Iterator[Object]:
+        yield from self.values()
         yield from self.dependencies()
         yield from map(self.pull_pod, self.pulls())
         for index, check in enumerate(self.plan.checks):
@@ -112,7 +149,7 @@ class Manifests:
 
     def _template(self, key: JobKey) -> Object:
         template, names = Pods(self.run, self.plan, self.timeouts).template(key), self._companion_names(key)
-        return dict(renamed(template, names)) if names else template
+        return self._vault.referred_to(dict(renamed(template, names)) if names else template)
 
     def _companion_names(self, key: JobKey) -> dict[tuple[str, str], str]:
         job = self.run.job_name(replace(key, attempt=0))
@@ -166,6 +203,14 @@ class Manifests:
     def _object(self, api_version: str, kind: str, name: str, labels: Mapping[str, str] | None = None) -> Object:
         metadata = {"name": name, "namespace": self.run.namespace, "labels": {**(labels or {}), **self.run.labels}}
         return {"apiVersion": api_version, "kind": kind, "metadata": metadata}
+
+
+def _with_text(data: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(data, dict):
+        return {key: _with_text(value, change) for key, value in data.items()}
+    if isinstance(data, list):
+        return [_with_text(each, change) for each in data]
+    return change(data) if isinstance(data, str) else data
 
 
 def _gang(job_spec: Object) -> Object:

@@ -11,6 +11,7 @@ from .merging import merge
 from .mpi import STATE
 from .naming import JOB_LABEL, JobKey, RunIdentity
 from .plan import CONTAINER, JOB_GPUS, Check, Group, Object, Plan, Workload
+from .secrecy import blanks_itself, volumes_to_blank
 
 START_MARGIN = 30  # lets a pod's own, more exact, complaint come before the controller's
 SCRIPTS = "/opt/readiness/scripts"
@@ -56,7 +57,8 @@ class Pods:
 
     def _volumes(self, workload: Workload, pods: int) -> dict[str, Object]:
         volumes: dict[str, Object] = {"/dev/shm": {"name": "dshm", "emptyDir": {"medium": "Memory"}}}
-        if workload.wrapped:
+        volumes |= volumes_to_blank(workload)
+        if workload.wrapped or blanks_itself(workload):
             volumes[SCRIPTS] = {"name": "readiness-scripts", "configMap": {"name": self.run.prefix}}
         if workload.start == "mpi" and pods > 1:
             volumes[_KEYS] = {"name": "readiness-keys", "secret": {"secretName": self.run.prefix}}
@@ -71,6 +73,7 @@ class Pods:
 
         words = [str(pods * workload.gpus) if word == JOB_GPUS else word for word in workload.command]
         command = [*(["/bin/sh", f"{SCRIPTS}/start.sh"] if workload.wrapped else []), *workload.mpirun, *words]
+        command = ["/bin/sh", f"{SCRIPTS}/blank.sh", *command] if blanks_itself(workload) else command
         devices = ({} if workload.gpus_by_claim else {GPU: workload.gpus}) | workload.nics.resources
         container: Object = {
             "name": CONTAINER,

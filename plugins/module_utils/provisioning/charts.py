@@ -9,6 +9,7 @@ from pathlib import Path
 
 import yaml
 
+from ..credentials import without_credentials
 from ..errors import ReadinessError
 from ..web import request
 from .access import absolute
@@ -22,6 +23,11 @@ class Source:
     repository: str
     version: str
     login: tuple[str, str] | None = field(default=None, repr=False)
+
+    @property
+    def origin(self) -> str:
+        """A chart with a path or a URL of its own takes nothing from the repository."""
+        return without_credentials(self.chart if "/" in self.chart else f"{self.repository.rstrip('/')}/{self.chart}")
 
 
 def same_version(one: str, other: str) -> bool:

@@ -5,15 +5,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..kube.client import Client, Object
-from .objects import every, has_gpu, name_of, node_problem, url
+from .objects import every, has_gpu, is_quarantined, name_of, node_problem, url
 
 
 def gpu_nodes(client: Client, expected: Sequence[str]) -> tuple[list[Object], list[str]]:
-    """The ready nodes among those expected, or else among all with a GPU; and what is wrong with the rest."""
+    """The ready nodes among those expected, or else among all with a GPU; and what is wrong with the rest.
+
+    Those in quarantine are in neither list.
+    """
     nodes = {name_of(node): node for node in every(client, url("nodes"))}
     names = expected or [name for name, node in nodes.items() if has_gpu(node)]
     if not names:
         return [], [f"none of the {len(nodes)} nodes has an NVIDIA GPU, by its labels and resources"]
+    names = [name for name in names if name not in nodes or not is_quarantined(nodes[name])]
     trouble = {name: node_problem(nodes[name]) if name in nodes else f"node {name} does not exist" for name in names}
     return [nodes[name] for name in names if not trouble[name]], list(filter(None, trouble.values()))
 

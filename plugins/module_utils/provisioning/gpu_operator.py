@@ -19,6 +19,7 @@ from .objects import (
     labels_of,
     lingering,
     name_of,
+    only_quarantine_lags,
     pod_problem,
     status_of,
     url,
@@ -83,7 +84,11 @@ def problems(client: Client, namespace: str, expected: Sequence[str] = (), *, fa
         return found + [f"node {name_of(node)} offers no GPU" for node in nodes if not vector_add.resource(node)]
     if clusters := every(client, url("gpuclusters")):  # the operator's own DRA route, which has no ClusterPolicy
         state = status_of(clusters[0]).get("state")
-        found += [] if state == "ready" else [f"the GPUCluster is {state or 'not reconciled'}"]
+        found += (
+            []
+            if state == "ready" or only_quarantine_lags(client, namespace)
+            else [f"the GPUCluster is {state or 'not reconciled'}"]
+        )
         return found + slice_problems(client, nodes, "gpu.nvidia.com")
     policy = next(iter(every(client, url("clusterpolicies"))), None)
     if not policy:
@@ -92,7 +97,9 @@ def problems(client: Client, namespace: str, expected: Sequence[str] = (), *, fa
     by_node = {pod["spec"].get("nodeName"): pod for pod in validators}
     plugin = at(policy, "spec.devicePlugin.enabled", True)
     of_nodes = [node_shortfall(node, by_node.get(name_of(node)), plugin=plugin) for node in nodes]
-    return list(dict.fromkeys(filter(None, [*found, *of_nodes, policy_problem(policy)])))
+    of_policy = policy_problem(policy)
+    excused = of_policy and status_of(policy).get("state") == "notReady" and only_quarantine_lags(client, namespace)
+    return list(dict.fromkeys(filter(None, [*found, *of_nodes, None if excused else of_policy])))
 
 
 def policy_problem(policy: Object) -> str | None:

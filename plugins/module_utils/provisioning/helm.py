@@ -64,6 +64,8 @@ def describe(current: Release | None, want: Wanted) -> str:
         return f"repair {what}, which is {current.status}"
     if want.source.version and not same_version(current.version, want.source.version):
         return f"upgrade {what} from {current.version} to {want.source.version}"
+    if _has_moved(current, want):
+        return f"upgrade {what} to the chart {want.source.origin}"
     return f"change the values of {what}"
 
 
@@ -71,9 +73,10 @@ def install(step: Step, want: Wanted) -> None:
     if not want.source.version:
         raise ReadinessError(f"{want.source.prefix}_version is empty. Name the chart's version.")
     current = settled(step, want.namespace, want.name, want.timeout)
-    same_chart = current and same_version(current.version, want.source.version)
+    same_chart = current and same_version(current.version, want.source.version) and not _has_moved(current, want)
     if current and same_chart and (current.status, current.values) == ("deployed", want.values):
         _prepare_namespace(step, want)
+        _note_origin(step, want)
         return
     chart, _ = fetch(step, want.source)
     _prepare_namespace(step, want)
@@ -84,18 +87,36 @@ def install(step: Step, want: Wanted) -> None:
     try:
         if current and not same_chart:
             _upgrade_crds(step, chart)
-        step.core(
-            "helm",
-            name=want.name,
-            namespace=want.namespace,
-            create_namespace=not step.client.find(url("namespaces", None, want.namespace)),
-            chart_ref=chart,
-            values_files=[step.write("values.yaml", want.values)],  # a module's arguments reach the system log
-            timeout=f"{min(want.timeout, HOOK_SECONDS):.0f}s",
-            **({"server_side": "false"} if modern else {}),
-        )
+        values = step.write("values.yaml", want.values)  # a module's arguments reach the system log
+        timeout = f"{min(want.timeout, HOOK_SECONDS):.0f}s"
+        if current and _has_moved(current, want):  # the module would see the same version and values, and do nothing
+            flags = [f"--namespace={want.namespace}", f"--values={values}", f"--timeout={timeout}", "--reset-values"]
+            flags += [f"--kubeconfig={step.kubeconfig}", *(["--server-side=false"] if modern else [])]
+            step.run("helm", "upgrade", *flags, "--", want.name, chart, seconds=2 * HOOK_SECONDS)
+        else:
+            step.core(
+                "helm",
+                name=want.name,
+                namespace=want.namespace,
+                create_namespace=not step.client.find(url("namespaces", None, want.namespace)),
+                chart_ref=chart,
+                values_files=[values],
+                timeout=timeout,
+                **({"server_side": "false"} if modern else {}),
+            )
     except ToolError as error:
         raise failure(step, f"Helm could not {describe(current, want)}", want.namespace, error) from None
+    _note_origin(step, want)
+
+
+def _has_moved(current: Release, want: Wanted) -> bool:
+    return current.origin not in ("", want.source.origin)
+
+
+def _note_origin(step: Step, want: Wanted) -> None:
+    release = None if step.check_mode else releases.find(step.client, want.namespace, want.name)
+    if release and release.origin != want.source.origin:
+        releases.note_origin(step.client, release, want.source.origin)
 
 
 def remove(step: Step, namespace: str, name: str, timeout: float) -> None:

@@ -15,6 +15,8 @@ from .objects import (
     labels_of,
     name_of,
     offers,
+    only_quarantine_lags,
+    quarantined,
     remaining,
     status_of,
     url,
@@ -78,7 +80,9 @@ def problems(client: Client, namespace: str, expected: Sequence[str] = ()) -> li
     if not current:
         return [*found, "there is no NicClusterPolicy"]
     status = status_of(current)
-    if status.get("state") != "ready":
+    if status.get("state") != "ready" and not (
+        status.get("state") == "notReady" and only_quarantine_lags(client, namespace)
+    ):
         parts = [
             f"{x['name']} is {x['state']}"
             for x in status.get("appliedStates", [])
@@ -88,7 +92,7 @@ def problems(client: Client, namespace: str, expected: Sequence[str] = ()) -> li
     nodes = {name_of(node): node for node in every(client, url("nodes"), f"{_HAS_NIC}=true")}
     if not nodes:
         return [*found, f"no node has an NVIDIA NIC, by the label {_HAS_NIC} of Node Feature Discovery"]
-    for name in expected or nodes:
+    for name in sorted(set(expected or nodes) - quarantined(client)):
         if name not in nodes:
             found.append(f"node {name} has no NVIDIA NIC, by the label {_HAS_NIC}")
         elif labels_of(nodes[name]).get("network.nvidia.com/operator.mofed.wait") == "true":

@@ -16,6 +16,7 @@ from .networks import overlaps
 from .objects import (
     every,
     holds,
+    is_quarantined,
     labels_of,
     name_of,
     node_problem,
@@ -70,6 +71,23 @@ def refuse_mixture(hosts: Mapping[str, Host]) -> None:
     for alias, host in others:
         if differing := [name for name, value in host["common"].items() if value != model["common"][name]]:
             raise ReadinessError(f"{first} and {alias} differ in {differing[0]}. Give each group a play of its own.")
+
+
+def find_quarantined(step: Step, settings: Settings) -> Object:
+    """The hosts whose nodes are in quarantine, and which may therefore be down. It goes by the inventory alone."""
+    nodes = (
+        [node for node in _nodes(step.client).values() if is_quarantined(node)] if settings.state == "present" else []
+    )
+    known = {
+        each["address"].lower(): name_of(node) for node in nodes for each in status_of(node).get("addresses") or []
+    }
+    known |= {name_of(node): name_of(node) for node in nodes}
+    found = {}
+    for alias, (stated, address) in step.given["hosts"].items():
+        guesses = [stated] if stated else [alias, address, alias.partition(".")[0]]
+        if name := next((known[each.lower()] for each in guesses if each.lower() in known), None):
+            found[alias] = name
+    return {"nodes": found}
 
 
 def plan(step: Step, settings: Settings) -> Object:
@@ -141,7 +159,8 @@ def settle(step: Step, settings: Settings) -> None:
 
     def unready() -> list[str]:
         nodes = _nodes(client)
-        found = [node_problem(nodes[name]) if name in nodes else f"node {name} is gone" for name in hosts]
+        awaited = [name for name in hosts if name not in nodes or not is_quarantined(nodes[name])]
+        found = [node_problem(nodes[name]) if name in nodes else f"node {name} is gone" for name in awaited]
         essentials = _essentials(client, settings) if tainting else []
         return list(filter(None, found)) or [
             x for item in essentials for x in rollout_problems(client, "deployments", item)

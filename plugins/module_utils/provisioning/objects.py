@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 from collections.abc import Callable, Iterable
 
+from ..fleet.nodes import QUARANTINED_TAINT
 from ..kube.client import Client, Object
 from ..kube.refusals import ApiError
 
@@ -79,6 +80,21 @@ def taint_keys(node: Object) -> set[str]:
     return {taint["key"] for taint in node["spec"].get("taints") or []}
 
 
+def is_quarantined(node: Object) -> bool:
+    return QUARANTINED_TAINT in taint_keys(node)
+
+
+def quarantined(client: Client) -> set[str]:
+    """Nothing waits for these nodes. They may stay broken until they are repaired."""
+    return {name_of(node) for node in every(client, url("nodes")) if is_quarantined(node)}
+
+
+def only_quarantine_lags(client: Client, namespace: str) -> bool:
+    """Whether pods are unready on quarantined nodes and nowhere else, which keeps an operator's policy unready."""
+    lagging = {pod["spec"].get("nodeName") for pod in every(client, url("pods", namespace)) if pod_problem(pod)}
+    return bool(lagging) and lagging <= quarantined(client)
+
+
 def offers(node: Object, resource: str) -> bool:
     return bool(status_of(node).get("allocatable", {}).get(resource, "0") != "0")
 
@@ -136,10 +152,22 @@ def rollout_problems(client: Client, resource: str, workload: Object) -> list[st
     if seen and all(status.get(key, 0) == wanted for key in keys):
         return []
     selector = ",".join(f"{key}={value}" for key, value in workload["spec"]["selector"].get("matchLabels", {}).items())
+    pods, excused = every(client, url("pods", workload["metadata"]["namespace"]), selector), quarantined(client)
+    others = [pod for pod in pods if pod["spec"].get("nodeName") not in excused]
+    problems = list(filter(None, map(pod_problem, others)))
+    owed = wanted - (len(pods) - len(others))
+    if (
+        resource == "daemonsets"
+        and seen
+        and owed < wanted
+        and not problems
+        and all(status.get(key, 0) >= owed for key in keys)
+    ):
+        return []
     summary = (
         f"{resource[:-1]} {full_name(workload)} is not rolled out. {because(condition(workload, 'ReplicaFailure'))}"
     )
-    return pod_problems(client, workload["metadata"]["namespace"], selector) or [summary.strip()]
+    return problems or [summary.strip()]
 
 
 def workloads(client: Client, namespace: str, release: str | None = None) -> list[tuple[str, Object]]:

@@ -15,6 +15,7 @@ from ..units import parse_time
 from .objects import every, secret_text, url
 
 _RECORD = "helm.sh/release.v1"
+_ORIGIN = "readiness.gpu/chart"
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Release:
     version: str
     began: float
     values: Object = field(repr=False)  # may hold keys and passwords
+    origin: str = ""  # where its chart came from, if we noted that
 
     @property
     def in_progress(self) -> bool:
@@ -55,6 +57,7 @@ def _release(secret: Object) -> Release:
         version=chart["version"],
         began=parse_time(info.get("deleted") or info["last_deployed"]),
         values=record.get("config") or {},
+        origin=(secret["metadata"].get("annotations") or {}).get(_ORIGIN, ""),
     )
 
 
@@ -84,4 +87,17 @@ def mark_failed(client: Client, release: Release) -> None:
         secret["data"]["release"] = base64.b64encode(packed).decode()
         secret["metadata"]["labels"]["status"] = "failed"
 
-    update(client, url("secrets", release.namespace, f"sh.helm.release.v1.{release.name}.v{release.revision}"), edit)
+    update(client, _address(release), edit)
+
+
+def note_origin(client: Client, release: Release, origin: str) -> None:
+    """Helm records a chart's name and version, and not where it came from."""
+    update(
+        client,
+        _address(release),
+        lambda secret: secret["metadata"].setdefault("annotations", {}).update({_ORIGIN: origin}),
+    )
+
+
+def _address(release: Release) -> str:
+    return url("secrets", release.namespace, f"sh.helm.release.v1.{release.name}.v{release.revision}")

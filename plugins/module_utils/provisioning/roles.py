@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import difflib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
@@ -61,15 +60,3 @@ def refuse_unnamed_host(step: Step) -> None:
                 f"{step.client.target} is the host of the tenant {release.namespace}/{release.name}. Say which cluster "
                 f"is meant with {step.role}_kubeconfig or provision_kubeconfig, or add vcluster to the components."
             )
-
-
-def misspelt(role: str, known: Iterable[str], defined: Iterable[str]) -> list[str]:
-    """Only near misses: a user's own variables may well begin with `trainer_`."""
-    prefix = f"{role}_"
-    names = [*known, "result"]
-    return [
-        f"{name} is not a variable of {role}. Did you mean {prefix}{near[0]}?"
-        for name in defined
-        if name.startswith(prefix) and (own := name.removeprefix(prefix)) not in names
-        if (near := difflib.get_close_matches(own, names, n=1, cutoff=0.84))
-    ]

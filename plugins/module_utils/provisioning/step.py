@@ -14,6 +14,7 @@ from typing import Any
 
 import yaml
 
+from ..credentials import BLANK, without_credentials
 from ..errors import ReadinessError
 from ..kube.client import Client, Object
 from ..kube.refusals import UnreachableError
@@ -85,8 +86,8 @@ class Step:
 
     def scrub(self, text: str) -> str:
         for secret in sorted(filter(None, self.secrets), key=len, reverse=True):
-            text = text.replace(secret, "********")
-        return text
+            text = text.replace(secret, BLANK)
+        return without_credentials(text)
 
     def core(self, module: str, **arguments: Any) -> Object:
         reply = self.execute(f"kubernetes.core.{module}", arguments | {"kubeconfig": self.kubeconfig})

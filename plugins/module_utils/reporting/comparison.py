@@ -52,12 +52,18 @@ def _differences(before: Json, after: Json, tolerance: float) -> Json:
         each["before"] and each["after"] and VERDICTS.index(each["after"]) < VERDICTS.index(each["before"])
         for each in verdicts
     )
+    lacking = [f"{each['name']} is not in the later run." for each in verdicts if not each["after"]]
+    lacking += [
+        f"The later run has no {each['metric']} of {each['entry']} on {counted(each['nodes_per_job'], 'node')}."
+        for each in _unmatched(_medians(before), _medians(after), tolerance)
+    ]
     failed = before["result"] == "PASSED" != after["result"]
     return {
         "before": before["result"],
         "after": after["result"],
         "simulated": before["simulated"] or after["simulated"],
-        "regressed": failed or worse or any(each["regressed"] for each in figures),
+        "regressed": failed or worse or bool(lacking) or any(each["regressed"] for each in figures),
+        "not_comparable": lacking,
         "verdicts": verdicts,
         "drift": [{"node": n, "message": each} for n in sorted(old.keys() & new) for each in _drift(old[n], new[n])],
         "measurements": figures,
@@ -71,6 +77,19 @@ def _drift(old: Json, new: Json) -> Iterator[str]:
         yield from drift.of_gpus(old["gpus"], new["gpus"])
     if old["driver"] and new["driver"] not in (None, old["driver"]):
         yield f"runs driver {new['driver']}, and ran {old['driver']}"
+
+
+def _unmatched(before: dict[tuple[str, str], Json], after: dict[tuple[str, str], Json], gap: float) -> Iterator[Json]:
+    """The earlier speeds that nothing answers for. A job on as many nodes or more does, if it is as fast."""
+    for (entry, shaped), old in before.items():
+        answered = (entry, shaped) in after or any(
+            (key[0], new["metric"]) == (entry, old["metric"])
+            and len(new["nodes"]) >= len(old["nodes"])
+            and new["value"] >= old["value"] * (1 - gap)
+            for key, new in after.items()
+        )
+        if old["metric"] in _MORE_IS_BETTER and not answered:
+            yield {"entry": entry, "metric": old["metric"], "nodes_per_job": len(old["nodes"])}
 
 
 def _medians(report: Json) -> dict[tuple[str, str], Json]:
@@ -111,9 +130,11 @@ def _text(before: Json, after: Json, found: Json) -> str:
             f"{each['name']} ({each['runId']}), {each['startedAt']}: {each['result']}" for each in (before, after)
         ],
         "Verdicts": [f"{v['name']}: {v['before'] or 'absent'} to {v['after'] or 'absent'}" for v in found["verdicts"]],
+        "Not comparable": found["not_comparable"],
         "Hardware": [f"{each['node']} {each['message']}" for each in found["drift"]],
         "Medians": list(map(figure, figures)),
     }
     cards = [line for title, items in sections.items() if items for line in card(title, bullets(items, 40))]
     verdict = "The later run is worse." if found["regressed"] else "The later run is no worse."
+    verdict = "The later run is worse, or not comparable." if found["not_comparable"] else verdict
     return "\n".join([*banner("Comparison", simulated=found["simulated"]), *cards, verdict])

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import itertools
 import json
 import os
 import re
@@ -12,7 +14,10 @@ from typing import Any, BinaryIO
 
 import yaml
 
+from ..errors import ReadinessError
 from ..judging.results import Evidence
+from ..planning.naming import MANAGED
+from ..planning.plan import Plan
 from .archive import BUNDLE, digest_of, pack
 from .boxes import SIMULATED
 from .junit import render_junit
@@ -25,6 +30,7 @@ from .text import render_report
 REPORT_JSON = "report.json"
 CERTIFICATE = "certificate.json"
 DECISION = "handoff.json"
+_EARLIER = "earlier"
 REPORTS: dict[str, Callable[[dict[str, Any]], str]] = {
     "report.txt": render_report,
     "report.html": render_page,
@@ -41,7 +47,7 @@ def write_reports(outcome: Outcome, folder: Path) -> bool:
     report, logs = build_report(outcome), logs_of(outcome)
     texts = {name: render(report) for name, render in REPORTS.items()}
     if not _holds(folder / REPORT_JSON, _encoded(texts[REPORT_JSON])):  # these are then of another run
-        _put_aside(folder)
+        put_aside(folder)
     changes = [not (folder / path).exists() and write(folder / path, excerpt(log)) for path, log in logs.items()]
     changes += [write(folder / name, text) for name, text in texts.items()]
     if outcome.run_id and outcome.ended:
@@ -49,24 +55,49 @@ def write_reports(outcome: Outcome, folder: Path) -> bool:
     return any(changes)
 
 
+def write_refusal(folder: Path, message: str, plan: Plan) -> None:
+    with contextlib.suppress(OSError):  # the refusal is the message that matters
+        write_reports(Outcome(plan, [], "", time.time(), time.time(), message), folder)
+
+
 def holds_a_running_report(folder: Path) -> bool:
-    try:
-        return bool(json.loads((folder / REPORT_JSON).read_bytes())["result"] == "RUNNING")
-    except (OSError, ValueError, KeyError, TypeError):
-        return False
+    return _report_in(folder).get("result") == "RUNNING"
 
 
-def _put_aside(folder: Path) -> None:
-    """A certificate or a decision is kept, with the bundle that it rests on."""
-    there = [file for name in (BUNDLE, CERTIFICATE, DECISION) if (file := folder / name).exists()]
-    if there == [folder / BUNDLE]:
-        there.pop().unlink()
-    if there:
+def last_result(folder: Path) -> Path:
+    """The report.json of the last run that ended, which a later start or refusal has moved aside."""
+    kept = sorted(folder.glob(f"{_EARLIER}/*/{REPORT_JSON}"), key=lambda file: file.stat().st_mtime_ns)
+    return kept[-1] if kept and _is_placeholder(_report_in(folder)) else folder / REPORT_JSON
+
+
+def put_aside(folder: Path) -> None:
+    """Moves a result into earlier/. What says that it passed goes first, in case this is cut short."""
+    report = _report_in(folder)
+    names = (CERTIFICATE, DECISION, *(() if _is_placeholder(report) else reversed(REPORTS)), BUNDLE)
+    if there := [file for name in names if (file := folder / name).exists()]:
         when = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(there[0].stat().st_mtime))
-        kept = folder / "earlier" / f"{when}-{digest_of(there[0])[:6]}"
+        run = re.sub(r"\W", "", str(report.get("runId", "")))
+        kept = first = folder / _EARLIER / "-".join(filter(None, (when, run)))
+        for number in itertools.count(2):
+            if not kept.exists():
+                break
+            kept = first.with_name(f"{first.name}-{number}")
         kept.mkdir(parents=True, exist_ok=True)
         for file in there:
-            file.replace(kept / file.name)
+            with contextlib.suppress(FileNotFoundError):  # another playbook that shares the folder has moved it
+                file.replace(kept / file.name)
+
+
+def _report_in(folder: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads((folder / REPORT_JSON).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}
+
+
+def _is_placeholder(report: dict[str, Any]) -> bool:
+    """Whether it only says that a run is under way, or was refused."""
+    return report.get("result") == "RUNNING" or report.get("runId") == ""
 
 
 def logs_of(outcome: Outcome) -> dict[str, Evidence]:
@@ -75,8 +106,16 @@ def logs_of(outcome: Outcome) -> dict[str, Evidence]:
 
 def write_manifests(objects: Iterable[dict[str, Any]], folder: Path, *, simulated: bool) -> tuple[Path, bool]:
     file = folder / "manifests.yaml"
+    if file.is_file() and (text := file.read_text(errors="replace")).strip() and not _is_ours(text):
+        raise ReadinessError(
+            f"{file} is not a plan's, and would be overwritten. Move it, or change certify_output_dir."
+        )
     stamp = f"# {SIMULATED}\n" if simulated else ""
     return file, write(file, stamp + yaml.dump_all(objects, Dumper=_Dumper, sort_keys=False, explicit_start=True))
+
+
+def _is_ours(manifests: str) -> bool:
+    return all(f"{label}: {value}" in manifests for label, value in MANAGED.items())
 
 
 def excerpt(evidence: Evidence) -> str:

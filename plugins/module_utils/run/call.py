@@ -5,22 +5,26 @@ from __future__ import annotations
 import secrets
 import statistics
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from ..certificates.coverage import Covered, coverage_of
 from ..certificates.envelope import PrivateKey, private_key
 from ..certificates.issuing import issue
+from ..credentials import without_credentials
 from ..documents.catalog import Catalog
 from ..documents.model import validate
 from ..documents.request import Request, read_request, read_settings
+from ..documents.secrets import Secrets
 from ..documents.user_catalog import extend
+from ..errors import ReadinessError
 from ..kube.client import Client
 from ..kube.connection import connect
 from ..kube.transport import FIRST_CONTACT, MID_RUN
-from ..reporting.files import CERTIFICATE, REPORT_JSON
+from ..reporting.files import CERTIFICATE, REPORT_JSON, write_reports
 from ..reporting.outcome import Outcome
 from ..reporting.results_file import build_report
 from ..reporting.text import render_report
@@ -55,7 +59,8 @@ class Call:
     refusal: str | None = None  # what the action already found wrong
     lines: list[str] = field(default_factory=list)  # progress, for the action to print
     listener: Listener | None = None
-    driver: Mapping[str, str] | None = None  # the playbook that holds the run's lease
+    driver: Mapping[str, str] = field(default_factory=dict)  # the playbook that holds the run's lease
+    reported: bool = False  # the output folder holds this command's own report
 
     @cached_property
     def catalog(self) -> Catalog:
@@ -83,15 +88,35 @@ class Call:
         """What a certificate adds to the reply, if there is a key and a pass."""
         if not self.signing_key or outcome.conclusion.result != "PASSED" or self.check_mode:
             return {}
-        changed = issue(outcome, self.output_dir, self.signing_key, self.valid_until(outcome))
+        passed = [node.name for node in outcome.conclusion.nodes if node.verdict == "passed"]
+        return self.issue(outcome, coverage_of(outcome, passed, self.output_dir, self.valid_until(outcome)))
+
+    def issue(self, outcome: Outcome, covered: Sequence[Covered]) -> dict[str, Any]:
+        changed = self.signing_key and issue(outcome, covered, self.output_dir, self.signing_key)
         return {"certificate_path": str(self.output_dir / CERTIFICATE)} | ({"changed": True} if changed else {})
+
+    def write_reports(self, outcome: Outcome) -> bool:
+        changed = write_reports(outcome, self.output_dir)
+        self.reported = True
+        return changed
 
     @property
     def output_dir(self) -> Path:
         return Path(self.params["output_dir"]).expanduser().absolute()
 
     def say(self, line: str) -> None:
-        (self.listener.say if self.listener else self.lines.append)(line)
+        (self.listener.say if self.listener else self.lines.append)(self.blanked(line))
+
+    def blanked(self, message: str) -> str:
+        return without_credentials(self._secrets.blanked(message))
+
+    @cached_property
+    def _secrets(self) -> Secrets:
+        """None from a document that is refused. Those refusals quote no value that may be one."""
+        try:
+            return self.request.secrets if self.params.get("definition") else Secrets()
+        except ReadinessError:
+            return Secrets()
 
     def progress(self) -> list[str]:
         """The last line says where the run stands, so it is always kept."""

@@ -5,57 +5,43 @@ from __future__ import annotations
 import contextlib
 import secrets
 import time
-from dataclasses import dataclass
 from typing import Any
 
 from ..errors import ReadinessError, counted
-from ..kube.lease import HeldError, Lease
+from ..kube.lease import Lease
 from ..kube.store import DisplacedError, Store
 from ..kube.transport import MID_RUN
 from ..planning.manifests import Manifests
 from ..planning.naming import RunIdentity
 from ..planning.plan import Plan
 from ..planning.planner import check_request
-from ..reporting.files import holds_a_running_report, write_reports
-from ..reporting.outcome import Outcome
+from ..reporting.files import write_refusal
 from ..units import format_duration
 from . import launchers, preflight
 from .call import Call
 from .context import Context
+from .failures import inherited_from
 from .journal import Journal
 from .loop import advance
 from .previewing import Planner, plan_for_cluster
+from .state import RunState
 
 
 def certify(call: Call, planner: Planner = plan_for_cluster) -> dict[str, Any]:
-    hold, status = _Hold(call), ""
+    check_request(call.request, call.catalog)
+    _ = call.signing_key  # a bad key shows now, and not after the checks
+    lease, status = Lease(call.client, call.holder, call.driver, call.say), ""
     try:
-        journal = _reattach(call, hold) if call.run_id else _start_or_resume(call, planner, hold)
+        journal = _reattach(call, lease) if call.run_id else _start_or_resume(call, planner, lease)
         status = _advance(call, journal)
     finally:
-        hold.end(release=not status)
+        lease.end(release=not status)
     if status:
         call.say(f"[{format_duration(time.time() - journal.state.started)}] {status}")
         return {"changed": True, "result": "RUNNING", "run_id": journal.run.id, "_unfinished": True}
     outcome = journal.outcome()
-    return call.reply(outcome, changed=True) | call.sign(outcome)
-
-
-@dataclass
-class _Hold:
-    """The run's lease, from when its nodes are known. A call that no playbook drives takes none."""
-
-    call: Call
-    lease: Lease | None = None
-
-    def claim(self, plan: Plan) -> None:
-        if driver := self.call.driver:
-            self.lease = Lease(self.call.client, self.call.holder, driver, self.call.say)
-            self.lease.claim(plan.namespace, plan.name, plan.nodes)
-
-    def end(self, *, release: bool) -> None:
-        if self.lease:
-            self.lease.end(release=release)
+    # A handoff signs for the nodes that it releases.
+    return call.reply(outcome, changed=True) | ({} if call.request.handoff else call.sign(outcome))
 
 
 def _advance(call: Call, journal: Journal) -> str:
@@ -75,43 +61,32 @@ def record_refusal(call: Call, message: str, plan: Plan | None = None) -> None:
         with contextlib.suppress(ReadinessError):
             name, namespace = call.request.name, call.request.namespace
         plan = Plan(name, namespace)
-    with contextlib.suppress(OSError):  # the refusal is the message that matters
-        write_reports(Outcome(plan, [], "", time.time(), time.time(), message), call.output_dir)
+    write_refusal(call.output_dir, call.blanked(message), plan)
+    call.reported = True
 
 
-def _reattach(call: Call, hold: _Hold) -> Journal:
+def _reattach(call: Call, lease: Lease) -> Journal:
     request = call.request
     store = Store.find(call.client, request.namespace, request.name)
     journal = store and Journal.read(store, request.secrets)
     if not journal or journal.holder != call.holder:
         raise DisplacedError(RunIdentity(request.name, request.namespace, str(call.run_id)))
-    hold.claim(journal.plan)
+    lease.claim(journal.plan)
     return journal
 
 
-def _start_or_resume(call: Call, planner: Planner, hold: _Hold) -> Journal:
-    plan = None
-    try:
-        request, _ = call.request, call.signing_key  # a bad key shows now, and not after the checks
-        check_request(request, call.catalog)
-        preflight.require_permissions(call.client, request.namespace)
-        store = Store.find(call.client, request.namespace, request.name)
-        earlier = store and _unfinished(store, call)
-        if earlier:
-            hold.claim(earlier.plan)
-            journal = _resume(call, earlier)
-        else:
-            plan = planner(call)
-            plan = launchers.choose(call.client, plan, request.launcher)
-            call.output_dir.mkdir(parents=True, exist_ok=True)  # before anything is made in the cluster
-            journal = _start(call, plan, hold)
-    except DisplacedError:
-        raise
-    except ReadinessError as error:
-        if not (isinstance(error, HeldError) and holds_a_running_report(call.output_dir)):  # that may be the holder's
-            record_refusal(call, str(error), plan)
-        raise
-    write_reports(journal.outcome(), call.output_dir)
+def _start_or_resume(call: Call, planner: Planner, lease: Lease) -> Journal:
+    request = call.request
+    preflight.require_permissions(call.client, request.namespace)
+    store = Store.find(call.client, request.namespace, request.name)
+    if earlier := store and _unfinished(store, call):
+        lease.claim(earlier.plan)
+        journal = _resume(call, earlier)
+    else:
+        plan = launchers.choose(call.client, planner(call), request.launcher)
+        call.output_dir.mkdir(parents=True, exist_ok=True)  # before anything is made in the cluster
+        journal = _start(call, plan, lease)
+    call.write_reports(journal.outcome())
     return journal
 
 
@@ -139,17 +114,22 @@ def _resume(call: Call, journal: Journal) -> Journal:
     return journal
 
 
-def _start(call: Call, plan: Plan, hold: _Hold) -> Journal:
+def _start(call: Call, plan: Plan, lease: Lease) -> Journal:
     run = RunIdentity(plan.name, plan.namespace, secrets.token_hex(3))
-    if preflight.namespace_missing(call.client, run.namespace):
+    if preflight.namespace_missing(call.client, run.namespace, outwait=True):
         call.client.ensure(Manifests(run, plan, call.request.timeouts).namespace())
         call.say(f"Created namespace {run.namespace}, with Pod Security level privileged")
-    hold.claim(plan)
+    lease.claim(plan)
+    state = RunState(call.request.digest(), time.time(), undecided=call.request.handoff)
     if earlier := Store.find(call.client, run.namespace, run.name):
         if earlier.running:  # it began while this one was planning
             raise DisplacedError(earlier.run)
-        earlier.remove()
-    journal = Journal.begin(call.client, run, plan, call.request.digest(), call.holder, call.request.secrets)
+        known = {*plan.nodes, *plan.other_nodes}
+        state.earlier_failures = {name: each for name, each in inherited_from(earlier).items() if name in known}
+    store = earlier.succeeded_by(run, call.holder) if earlier else Store.create(call.client, run, call.holder)
+    journal = Journal.begin(store, plan, state, call.request.secrets)
+    if earlier:
+        store.remove_predecessors()
     jobs = counted(sum(check.jobs for check in plan.checks), "job")
     simulated = " (simulated)" if plan.simulated else ""
     call.say(

@@ -75,7 +75,7 @@ class Collecting:
     def collect(self, job: ActiveJob, ending: Ending, pods: Sequence[Pod]) -> JobResult | ActiveJob | Waiting:
         """An ActiveJob is the next attempt."""
         context, (check, group) = self._context, self._context.plan.locate(job.key)
-        job.ended = job.ended or time.time()
+        job.ended, ending = job.ended or time.time(), replace(ending, message=context.secrets.blanked(ending.message))
         unread = self.logs.catch_up(job, pods, ending.index)
         if unread and ending.kind == "exited" and time.time() - job.ended < check.measurement_timeout:
             return Waiting(f"its log, which cannot be read ({unread})")

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import base64
 import threading
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, TypeVar
 
+from ..documents.secrets import Secrets
 from ..errors import ReadinessError
 from ..kube.client import Object, path
 from ..kube.transport import Query
 from ..kube.views import Event, Pod, read_event, read_pod
 from ..kube.watch import Watch
 from ..planning.manifests import Manifests
+from ..planning.secrecy import unfiltered
 from .call import Call
 from .journal import Journal
 from .observing import Events
@@ -32,9 +35,18 @@ class Context:
         self.timeouts = timeouts = call.request.timeouts
         self.pulse = Pulse(call.say, call.listener.check_in, journal.state.started) if call.listener else None
         self.client, self.run, self.plan, self.state = journal.store.client, journal.run, journal.plan, journal.state
-        self.manifests = Manifests(self.run, self.plan, timeouts)
+        self.manifests = Manifests(self.run, self.plan, timeouts, journal.secrets)
         self.changed = threading.Event()
         self._watches: list[Watch[Any]] = []
+
+    @cached_property
+    def secrets(self) -> Secrets:
+        """All that is blanked in logs: the document's, and the cluster's where a container cannot do that itself."""
+        values = []
+        for name, keys in dict.fromkeys(each for check in self.plan.asked for each in unfiltered(check.workload)):
+            data = (self.client.find(self.path("secrets", name)) or {}).get("data") or {}
+            values += [base64.b64decode(data[key]).decode(errors="replace") for key in data if not keys or key in keys]
+        return self.journal.secrets.including(values)
 
     @property
     def owner(self) -> Object:

@@ -102,7 +102,7 @@ class Following:
         state = job.logs.get(pod.index) or LogState(Scans.of(check.output), watched=watched)
         file = context.output_dir / self._path(job, pod.index)
         source = LogSource(context.run.namespace, pod.name, container)
-        return LogReader(context.client, source, file, state, self._profiles_of(job), context.journal.secrets)
+        return LogReader(context.client, source, file, state, self._profiles_of(job), context.secrets)
 
 
 def lost_start(log: LogState, pod: Pod) -> tuple[int, int] | None:

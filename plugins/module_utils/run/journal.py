@@ -10,12 +10,12 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from ..credentials import without_credentials
 from ..documents.secrets import Secrets
 from ..judging.comparisons import compared
 from ..judging.jobs import credible
 from ..judging.results import JobResult
 from ..judging.signals import across_jobs
-from ..kube.client import Client
 from ..kube.store import DisplacedError, Store
 from ..planning.naming import RunIdentity
 from ..planning.plan import Amendment, Plan
@@ -34,6 +34,10 @@ def _through(change: Callable[[Any], Any], secrets: Secrets, data: bytes) -> byt
     return json.dumps(change(json.loads(data))).encode() if secrets.values else data
 
 
+def read_state(store: Store) -> RunState:
+    return _STATE.validate_json(store.read_state())
+
+
 @dataclass
 class Journal:
     store: Store
@@ -45,11 +49,10 @@ class Journal:
     secrets: Secrets
 
     @classmethod
-    def begin(cls, client: Client, run: RunIdentity, plan: Plan, digest: str, holder: str, secrets: Secrets) -> Journal:
-        store = Store.create(client, run, holder)
+    def begin(cls, store: Store, plan: Plan, state: RunState, secrets: Secrets) -> Journal:
         stored = _through(secrets.hidden, secrets, _PLAN.dump_json(plan))
         shards = {"plan": store.write_shards(stored), "results": [], "amendments": []}
-        journal = cls(store, plan, RunState(digest, time.time()), [], shards, holder, secrets)
+        journal = cls(store, plan, state, [], shards, store.holder, secrets)
         journal.save()
         return journal
 
@@ -59,7 +62,7 @@ class Journal:
         shards = store.note("shards")
         if not shards:
             return None
-        state = _STATE.validate_json(store.read_state())
+        state = read_state(store)
         results = [result for names in shards["results"] for result in _RESULTS.validate_json(store.read_shards(names))]
         plan = _PLAN.validate_json(_through(secrets.restored, secrets, store.read_shards(shards["plan"])))
         for names in shards["amendments"]:
@@ -96,6 +99,7 @@ class Journal:
     def enter(self, phase: Phase, stopped: str | None = None) -> None:
         self.state.phase, self.state.phase_started = phase, time.time()
         if phase == "ending":
+            stopped = stopped and without_credentials(self.secrets.blanked(stopped))
             self.state.ended, self.state.stopped, self.state.active = time.time(), stopped, []
         self.save()
 

@@ -55,7 +55,7 @@ def _prepare(context: Context, monitoring: Monitor, _until: float) -> str:
         return ""
     preflight.require_free_names(client, context.manifests)
     owner = client.ensure(context.manifests.owner(context.catalog.scripts))
-    launchers.create(client, context.manifests.dependencies(), owner)
+    launchers.create(client, context.manifests.values() + context.manifests.dependencies(), owner)
     preflight.dry_run(client, context.manifests)
     if holders := preflight.gpus_in_use(client, plan.gpus_reserved):
         raise SetupError(holders)

@@ -5,11 +5,13 @@ from __future__ import annotations
 import time
 from collections.abc import Sequence, Set
 
-from ..errors import ReadinessError
+from ..errors import ReadinessError, some
+from ..fleet.nodes import read_node
 from ..judging.health import HealthFinding, fires
 from ..judging.results import Ending
 from ..kube.client import Object, path
 from ..kube.views import Pod
+from ..planning.plan import Amendment
 from .context import Context, SetupError
 from .observing import Sighting, Waiting, ending_of
 
@@ -19,6 +21,11 @@ class Monitoring:
         self._context = context
         self._gpus, self._cordoned = context.plan.gpus_needed, set(context.plan.cordoned)
         self._found = {finding.node: finding for finding in context.state.health}
+        self._known, self._joined, self._noted = (
+            {*context.plan.nodes, *context.plan.other_nodes},
+            set[str](),
+            set[str](),
+        )
         self._nodes = context.watch(path("nodes"), {}, self._fired)
 
     def step(self, loaded: Set[str]) -> None:
@@ -29,6 +36,10 @@ class Monitoring:
         present = {name for name, _, _ in seen}
         for name in self._gpus.keys() - present:
             self._depart(name, "was deleted")
+        if joined := sorted(self._joined - self._noted):
+            self._noted.update(joined)
+            note = f"{some(joined)} joined the cluster during the run, and went untested."
+            self._context.journal.amend(Amendment(notes=[note]))
         for name, replaced, fired in seen:
             if departure := "was replaced" * replaced or next((rules[i].says for i in fired if rules[i].departure), ""):
                 self._depart(name, departure)
@@ -75,6 +86,8 @@ class Monitoring:
         """Its name, whether it is another machine, and its rules that fire. Runs only when a node has changed."""
         name, rules = node["metadata"]["name"], self._context.plan.health
         if name not in self._gpus:
+            if name not in self._known and read_node(node, self._context.catalog).has_gpu:
+                self._joined.add(name)
             return name, False, []
         uid = node["metadata"]["uid"]
         replaced = self._context.plan.identities.get(name, {}).get("uid", uid) != uid

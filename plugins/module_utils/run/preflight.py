@@ -31,7 +31,7 @@ PERMISSIONS = {
 RUNTIME_MISSING = "must be created before the TrainJob"
 # A new namespace gets its service account, a new quota its figures, and Trainer word of a new runtime, a moment late.
 _SETTLING = ("serviceaccount", "service account", "status unknown for quota", RUNTIME_MISSING)
-_SETTLE_SECONDS = 15
+_SETTLE_SECONDS, _TERMINATING_SECONDS = 15, 60
 
 
 def require_permissions(client: Client, namespace: str) -> None:
@@ -66,9 +66,15 @@ def missing_permissions(client: Client, namespace: str, permissions: Mapping[str
     return "; ".join(f"{resource}: {', '.join(verbs)}" for resource, verbs in missing.items())
 
 
-def namespace_missing(client: Client, namespace: str) -> bool:
+def namespace_missing(client: Client, namespace: str, *, outwait: bool = False) -> bool:
+    """With `outwait`, one that is being deleted, as after a release, gets some time to go."""
+    give_up_at = time.monotonic() + (_TERMINATING_SECONDS if outwait else 0)
     try:
-        return client.find(path("namespaces", name=namespace)) is None
+        while found := client.find(path("namespaces", name=namespace)):
+            if "deletionTimestamp" not in found["metadata"] or time.monotonic() >= give_up_at:
+                return False
+            time.sleep(0.5)
+        return True
     except ApiError as error:
         if error.status == 403:  # rights within a namespace imply that someone made it
             return False

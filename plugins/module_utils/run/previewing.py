@@ -50,7 +50,7 @@ def preview(call: Call, *, write: bool, planner: Planner = plan_for_cluster) -> 
         plan = make_plan(request, call.catalog, load_nodes(call.nodes, call.params["nodes_file"]))
     if not plan.runnable:
         raise ReadinessError(f"No check can run. {conclude(plan, [], ended=True, stopped=None).reason}")
-    manifests = Manifests(RunIdentity(plan.name, plan.namespace, "plan"), plan, request.timeouts)
+    manifests = Manifests(RunIdentity(plan.name, plan.namespace, "plan"), plan, request.timeouts, request.secrets)
     notes = ["Planned offline: no server has seen these objects."] if call.nodes else _ask_server(call, manifests)
     return _reply(call, plan, manifests.everything(call.catalog.scripts), notes, write)
 
@@ -62,7 +62,7 @@ def _reply(call: Call, plan: Plan, objects: Iterable[Object], notes: list[str], 
         "namespace": plan.namespace,
         "simulated": plan.simulated,
         "jobs": sum(check.jobs for check in plan.checks),
-        "_text": render_plan(plan, notes),
+        "_text": call.blanked(render_plan(plan, notes)),
     }
     if write:
         file, changed = write_manifests(objects, call.output_dir, simulated=plan.simulated)

@@ -7,13 +7,12 @@ from typing import Any
 from ..documents.request import DEFAULT_NAME, DEFAULT_NAMESPACE, SOURCES, read_settings
 from ..errors import ReadinessError, some
 from ..kube import lease
-from ..kube.refusals import ApiError
 from ..kube.store import Store
 from ..kube.transport import MID_RUN
-from ..reporting.files import write_reports
 from ..reporting.outcome import Outcome
 from .call import Call
 from .context import Context
+from .failures import hand_on
 from .journal import Journal
 from .launchers import remove_workloads
 from .loop import advance
@@ -28,12 +27,13 @@ def report(call: Call) -> dict[str, Any]:
     journal = Journal.read(store)
     if not journal:
         raise ReadinessError(f"Run {store.run.namespace}/{store.run.name} died before it had a plan. Start it again.")
-    return rewrite(call, journal.outcome())
+    outcome = journal.outcome()
+    return rewrite(call, outcome) | call.sign(outcome)
 
 
 def rewrite(call: Call, outcome: Outcome) -> dict[str, Any]:
-    changed = call.check_mode or write_reports(outcome, call.output_dir)
-    return call.reply(outcome, changed=changed) | call.sign(outcome)
+    changed = call.check_mode or call.write_reports(outcome)
+    return call.reply(outcome, changed=changed)
 
 
 def named(call: Call, wanted: str, variable: str) -> Journal:
@@ -74,6 +74,8 @@ def cancel(call: Call, *, purge: bool) -> dict[str, Any]:
     lease.drop(call.client, run.namespace, run.name)
     if purge:
         remove_workloads(call.client, "job", run)  # any TrainJobs go with the owner
+        runs = Store.within_reach(call.client, run.namespace)
+        hand_on([each for each in runs if each.run == run], [each for each in runs if each.run != run])
         store.remove()
         call.say(f"Removed run {run.namespace}/{run.name} and its journal")
     return reply
@@ -118,9 +120,4 @@ def _locate(call: Call, *, any_if_alone: bool) -> Store:
 
 
 def _runs(call: Call, namespace: str | None) -> list[Store]:
-    try:
-        return Store.all(call.client, namespace)
-    except ApiError as error:
-        if error.status != 403 or namespace:
-            raise
-        return Store.all(call.client, DEFAULT_NAMESPACE)
+    return Store.all(call.client, namespace) if namespace else Store.within_reach(call.client, DEFAULT_NAMESPACE)

@@ -48,6 +48,15 @@ class ActiveJob:
     history: list[Attempt] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class Failure:
+    """A run in which a node was failed or suspect."""
+
+    run: str  # its name
+    run_id: str
+    at: float
+
+
 @dataclass
 class RunState:
     digest: str
@@ -62,3 +71,5 @@ class RunState:
     health: list[HealthFinding] = field(default_factory=list)
     unwell_since: dict[str, dict[int, float]] = field(default_factory=dict)  # node -> rule -> when it began to fire
     recent: list[JobResult] = field(default_factory=list)  # not yet in a shard
+    earlier_failures: dict[str, Failure] = field(default_factory=dict)  # by node, from journals that are gone
+    undecided: bool = False  # a handoff started it, and has not yet finished acting on it

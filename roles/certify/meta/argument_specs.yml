@@ -43,13 +43,13 @@ argument_specs:
       - In check mode it shows the plan and creates nothing.
       - Registers the return values of M(readiness.gpu.certification) as C(certify_result).
     examples: |
-      - name: Certify a cluster of two nodes
+      - name: Certify two nodes whose network should carry 0.55 GB/s
         hosts: localhost
         gather_facts: false
         roles:
           - role: readiness.gpu.certify
             certify_suite: smoke
-            certify_expect: {nodes: 2}
+            certify_expect: {nodes: 2, network_bandwidth: 0.55}
     options: &run
       <<: *cluster
       certify_file:
@@ -67,14 +67,15 @@ argument_specs:
       certify_expect: &expect
         description: >-
           What was paid for, as C(nodes), C(gpus_per_node), C(fabric), C(nics), C(nic_gbps) and C(oversubscription).
-          A shortfall fails the run.
+          A shortfall fails the run. Where the catalog has no figure, C(network_bandwidth), C(node_bandwidth),
+          C(host_bandwidth) and C(gpu_tflops) say what healthy hardware reaches.
         type: raw
       certify_time_budget:
         description: A duration, such as V(30m), that the checks are cut to fit on a healthy cluster.
         type: str
       certify_isolate:
         description: Whether a failing check goes on to find the faulty nodes.
-        type: bool
+        type: raw  # the module checks it: Ansible would refuse it before an earlier result is replaced
         default: true
       certify_baseline:
         description: Path to an earlier C(report.json), whose speeds this run must keep up.

@@ -1,9 +1,4 @@
 ---
-- name: Refuse tasks to publish with that do not exist
-  ansible.builtin.fail:
-    msg: "certify_publish_tasks: there is no file {{ certify_publish_tasks | expanduser | realpath }}. Check the path."
-  when: certify_publish_tasks | length > 0 and certify_publish_tasks | expanduser is not file
-
 - name: Write the reports, and hand them on whatever happens
   block:
     - name: Call the module
@@ -21,4 +16,4 @@
       ansible.builtin.include_tasks: "{{ certify_publish_tasks | expanduser | realpath }}"
       vars:
         certify_publish_dir: "{{ certify_output_dir | expanduser | realpath }}"
-      when: certify_publish_tasks | length > 0 and not ansible_check_mode
+      when: certify_publish_tasks | length > 0 and certify_publish_tasks | expanduser is file and not ansible_check_mode

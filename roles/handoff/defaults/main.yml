@@ -16,5 +16,6 @@ handoff_max_age: 24h
 
 handoff_tenant_kubeconfig: ""
 handoff_tenant_lifetime: 24h
-handoff_tenant_role: cluster-admin
+handoff_tenant_namespace: ""
+handoff_tenant_role: ""
 handoff_tenant_server: ""

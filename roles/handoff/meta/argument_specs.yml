@@ -1,4 +1,5 @@
 ---
+# Flags and numbers are raw, and the module checks them: Ansible would refuse one before an earlier result is replaced.
 argument_specs:
   main:
     short_description: Certify a GPU cluster, quarantine what failed, and release the rest to its tenant
@@ -26,23 +27,23 @@ argument_specs:
         type: raw
       handoff_allow_simulated:
         description: Whether a simulated result may release nodes.
-        type: bool
+        type: raw
         default: false
       handoff_release:
         description: With V(false), it only quarantines, and the play fails unless it could have released.
-        type: bool
+        type: raw
         default: true
       handoff_recertify:
         description: Certify the released nodes too. That happens anyway when all are released.
-        type: bool
+        type: raw
         default: false
       handoff_max_quarantine_share:
         description: If more than this share of the nodes would go, none does, and none is released. One node always may.
-        type: float
+        type: raw
         default: 0.25
       handoff_drain:
         description: Evict the pods of quarantined nodes, within their disruption budgets.
-        type: bool
+        type: raw
         default: false
       handoff_drain_timeout:
         description: How long that may take.
@@ -55,7 +56,7 @@ argument_specs:
         type: str
       handoff_rounds:
         description: The most runs in one handoff.
-        type: int
+        type: raw
         default: 3
       handoff_run:
         description: The name or id of a finished run to act on, in place of a new one.
@@ -71,10 +72,14 @@ argument_specs:
         description: How long its token holds. The API server may grant less.
         type: str
         default: 24h
-      handoff_tenant_role:
-        description: The ClusterRole that it gets.
+      handoff_tenant_namespace:
+        description: The namespace that is made for the tenant's workloads. V(tenant) if unset.
         type: str
-        default: cluster-admin
+      handoff_tenant_role:
+        description: >-
+          A ClusterRole, such as V(cluster-admin), that the tenant gets in every namespace. If unset, the tenant can run
+          workloads in its own namespace and read the nodes, and cannot undo a quarantine or outlive its token.
+        type: str
       handoff_tenant_server:
         description: The API server's URL for the tenant, if it is not the one that this run uses.
         type: str

@@ -1,9 +1,4 @@
 ---
-- name: Refuse replacement tasks that do not exist
-  ansible.builtin.fail:
-    msg: "handoff_replace_tasks: there is no file {{ handoff_replace_tasks | expanduser | realpath }}. Check the path."
-  when: handoff_replace_tasks | length > 0 and handoff_replace_tasks | expanduser is not file
-
 - name: Start at the first round
   ansible.builtin.set_fact:
     _handoff_last: {round: 0}

@@ -1,4 +1,12 @@
 ---
+- name: Find the hosts whose nodes are in quarantine
+  readiness.gpu._provision:
+    step: node_join.find_quarantined
+    given:
+      hosts: "{{ _node_join_names }}"
+  run_once: true
+  register: _node_join_quarantined
+
 - name: Look at the host
   readiness.gpu._node:
     step: inspect
@@ -22,7 +30,12 @@
           vcluster:
             node_join_script_args: "{{ node_join_script_args | length > 0 }}"
   become: true
+  ignore_unreachable: "{{ inventory_hostname in _node_join_quarantined.nodes }}"
   register: _node_join_inspected
+
+- name: Leave a quarantined host that is down as it is
+  ansible.builtin.meta: end_host
+  when: _node_join_inspected is unreachable
 
 - name: Compare the hosts with the cluster
   readiness.gpu._provision:

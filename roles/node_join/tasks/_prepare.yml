@@ -1,4 +1,12 @@
 ---
+- name: Note that containerd's settings will be its package's
+  ansible.builtin.copy:
+    content: ""
+    dest: /etc/readiness-gpu-new-containerd
+    mode: "0644"
+  become: true
+  when: _node_join_plan.method == 'kubeadm' and 'containerd' in _node_join_host.missing
+
 - name: Install missing packages
   ansible.builtin.package:
     name: "{{ _node_join_packages }}"
@@ -47,5 +55,4 @@
       kernel_modules: "{{ node_join_kernel_modules }}"
       sysctls: "{{ node_join_sysctls }}"
       systemd_cgroups: "{{ _node_join_plan.systemd_cgroups }}"
-      fresh_containerd: "{{ 'containerd' in _node_join_host.missing }}"
   become: true

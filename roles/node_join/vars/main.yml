@@ -11,3 +11,9 @@ _node_join_stale: >-
   {{ _node_join_todos | selectattr('value.stale') | map(attribute='key') | map('extract', _node_join_hosts, 'name') }}
 _node_join_new: >-
   {{ _node_join_todos | selectattr('value.join') | map(attribute='key') | map('extract', _node_join_hosts, 'name') }}
+
+# What the inventory calls each host: its node's name, if that is stated, and its address.
+_node_join_inventory: "{{ ansible_play_batch | map('extract', hostvars) }}"
+_node_join_names: >-
+  {{ dict(ansible_play_batch | zip(_node_join_inventory | map(attribute='node_join_name', default='')
+                                   | zip(_node_join_inventory | map(attribute='ansible_host', default='')))) }}

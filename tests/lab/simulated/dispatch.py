@@ -1,6 +1,7 @@
 """Runs a container's command: picks the imitation, and joins it to the other pods of its job."""
 
 import asyncio
+import base64
 import random
 import time
 from collections.abc import Awaitable, Callable
@@ -161,6 +162,16 @@ class Process:
         if not name or path.name not in (await self.world.data(pod["metadata"]["namespace"], "configmap", name) or {}):
             raise Exit(2, f"python3: can't open file '{script}': [Errno 2] No such file or directory")
 
+    async def _mounted_secrets(self, folder: str) -> list[str]:
+        """The lines of every Secret's file under the folder."""
+        pod, lines = self.seat.pod, []
+        names = {mount["name"] for mount in self.spec.get("volumeMounts", []) if mount["mountPath"].startswith(folder)}
+        for source in (volume["secret"] for volume in pod["spec"].get("volumes", []) if volume["name"] in names):
+            data = await self.world.data(pod["metadata"]["namespace"], "secret", source["secretName"]) or {}
+            for key in {item["key"] for item in source.get("items", [])} & data.keys() if "items" in source else data:
+                lines += base64.b64decode(data[key]).decode(errors="replace").split("\n")
+        return [line.strip() for line in lines if len(line.strip()) > 3]
+
     async def _probe(self, command: list[str]) -> int:
         await self._open(command[0])
         await self.show(True)
@@ -182,6 +193,9 @@ class Process:
 
     async def _run(self) -> int:
         argv, host = pod_spec.argv(self.spec, self.host.env), self.host
+        if PurePosixPath(argv[1] if argv[1:] else "").name == "blank.sh":
+            await self._open(argv[1])
+            self.log.blanked, argv = await self._mounted_secrets("/opt/readiness/blanked/"), argv[2:]
         started = shell.behind_start_script(argv)
         words = argv if torchrun.find(argv) or shell.benchmark(argv) else shell.words(started or argv, host.env)
         benchmark = shell.benchmark(words)

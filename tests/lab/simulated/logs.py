@@ -18,8 +18,11 @@ class Log:
         self.lines: list[tuple[int, bytes]] = []  # with nanoseconds since the epoch
         self.closed = False
         self.changed = Signal()
+        self.blanked: list[str] = []  # what a filter in the container replaces
 
     def write(self, lines: Iterable[str]) -> None:
+        for secret in self.blanked:
+            lines = [line.replace(secret, "********") for line in lines]
         self.lines += [(time.time_ns(), line.encode(errors="surrogateescape")) for line in lines]
         self.changed.fire()
 

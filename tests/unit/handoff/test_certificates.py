@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import pytest
 from ansible_collections.readiness.gpu.plugins.module_utils.certificates import checking
+from ansible_collections.readiness.gpu.plugins.module_utils.certificates.coverage import coverage_of
 from ansible_collections.readiness.gpu.plugins.module_utils.certificates.envelope import private_key, public_key, seal
 from ansible_collections.readiness.gpu.plugins.module_utils.certificates.issuing import issue
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
@@ -32,7 +33,8 @@ class Signed:
         self.text = (self.folder / "certificate.json").read_text()
 
     def issue(self):
-        return issue(self.outcome, self.folder, private_key(self.key), EXPIRY)
+        covered = coverage_of(self.outcome, self.outcome.plan.nodes, self.folder, EXPIRY)
+        return issue(self.outcome, covered, self.folder, private_key(self.key))
 
     def opened(self, text=None):
         return checking.opened(text or self.text, public_key(self.public))
@@ -84,6 +86,12 @@ def test_any_changed_or_missing_file_fails(signed):
     assert signed.problems() == "", "the bundle holds the logs"
     (signed.folder / "evidence.tar.gz").unlink()
     assert "missing" in signed.problems()
+
+
+@pytest.mark.parametrize("name", ["extra.log", "gate-id/extra.log", "gate-id/0/extra.log"])
+def test_a_file_that_is_put_among_the_evidence_fails(signed, name):
+    (signed.folder / "evidence" / name).write_text("All is well.")
+    assert f"added since it was signed: evidence/{name}" in signed.problems()
 
 
 @pytest.mark.parametrize("algorithm", [(), ECDSA])

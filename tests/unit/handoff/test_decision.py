@@ -24,10 +24,11 @@ class Site:
     def __init__(self, count=8, **more):
         self.nodes = {node["metadata"]["name"]: node for node in machines(count, 4, **more)}
         self.outcome = self.decision = None
+        self.now = 1000
 
     @property
     def standings(self):
-        return {name: marks.Standing.of(raw, read_node(raw, CATALOG)) for name, raw in self.nodes.items()}
+        return {name: marks.Standing.of(raw, read_node(raw, CATALOG), self.now) for name, raw in self.nodes.items()}
 
     def certify(self, faults=None, *, busy=(), definition=CHECKS, expect=EXPECT, recertify=False, **more):
         asked = request(definition, expect=expect, _handoff=HANDOFF)
@@ -35,8 +36,7 @@ class Site:
         if self.decision and self.decision.again:
             scope = selection.next_round(whole, self.standings, set(busy), self.outcome.plan, self.decision.held)
         else:
-            given = {"expected": whole.expected_nodes, "recertify": recertify}
-            scope = selection.first_round(whole, self.standings, set(busy), **given)
+            scope = selection.first_round(whole, self.standings, set(busy), recertify=recertify)
         made = replace(make_plan(replace(asked, scope=scope), CATALOG, self.nodes.values()), scope=scope)
 
         def under_load(fault):
@@ -56,7 +56,7 @@ class Site:
         for name in decision.revoke:
             marks.revoke(self.nodes[name])
         for name in decision.release:
-            marks.release(self.nodes[name], "2027-01-01T00:00:00Z")
+            marks.release(self.nodes[name], "2027-01-01T00:00:00Z", "run", self.outcome.started)
         return decision
 
     def all_but(self, *names):
@@ -124,8 +124,8 @@ def test_a_bandwidth_without_a_limit_releases_nothing():
     site = Site()
     for node in site.nodes.values():
         del node["status"]["allocatable"]["rdma/rdma_shared_device_a"]
-    assert site.certify(**tcp).outcome.conclusion.result == "PASSED"
-    assert "nccl-all-reduce had no limit" in site.decide(min_nodes=1).refusal
+    assert site.certify(**tcp).outcome.conclusion.result == "INCOMPLETE"
+    assert "nccl-all-reduce gave 0.6 GB/s, and had no limit" in site.decide(min_nodes=1).refusal
     limited = document(thresholds={"busBandwidthGBps": "value >= 0.5"})
     assert site.certify(definition=limited, **tcp).decide().release == site.all_but()
 
@@ -232,9 +232,9 @@ def test_a_release_gives_back_only_what_quarantine_took(theirs):
     assert len(node["metadata"]["annotations"]["readiness.gpu/quarantine-reason"].encode()) <= 1024
     if theirs == "since":
         node["metadata"]["managedFields"] = [{"manager": "kubectl", "fieldsV1": {"f:spec": {"f:unschedulable": {}}}}]
-    marks.release(node, "then")
+    marks.release(node, "then", "run", 0)
     assert node["spec"] == {"taints": [{"key": "theirs"}]} | ({} if theirs == "none" else {"unschedulable": True})
-    assert node["metadata"]["annotations"] == {"readiness.gpu/certified-until": "then"}
+    assert node["metadata"]["annotations"].keys() == {"readiness.gpu/certified-until", "readiness.gpu/certification"}
 
 
 def test_the_default_suite_and_the_inventory_s_hosts():

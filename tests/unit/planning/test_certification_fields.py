@@ -102,7 +102,7 @@ def test_a_field_has_its_effect(field):
         (TRAINING, {"maxSteps": 0}, "trains nothing"),
         (TRAINING, {"resources": {"limits": {"cpu": "2"}, "requests": {"cpu": "2500m"}}}, "is above limits.cpu"),
         (TRAINING, {"sourceRepo": "https://git.example/m.git; reboot"}, "is not an https:// or ssh:// URL"),
-        (TRAINING, {"sourceRepo": "https://me:secret@git.example/m.git"}, "sourceRepo: a password here"),
+        (TRAINING, {"sourceRepo": "https://me:secret@git.example/m.git"}, "sourceRepo: a user or password here"),
         (TRAINING, {"env": [{"name": "TENSOR_PARALLELISM", "value": "two"}]}, "should be a count above zero"),
         (
             NCCL,

@@ -112,7 +112,7 @@ def test_mpi_forwards_each_variable_once_and_gives_no_setting_twice():
     for once in ("-x NCCL_DEBUG ", "-x TOKEN ", "-x NCCL_SHM_DISABLE", "--mca pml ", "--allow-run-as-root"):
         assert made.command.count(once) == 1
     assert ("--mca pml ucx" in made.command, " -N " in made.command, made.env["NCCL_DEBUG"]) == (True, False, "WARN")
-    assert made.command.startswith("/bin/sh /opt/readiness/scripts/start.sh /opt/mpirun ")
+    assert made.command.startswith("/bin/sh /opt/readiness/scripts/blank.sh /bin/sh /opt/readiness/scripts/start.sh ")
     assert made.command.endswith(" -np 4 /bin/bench -e 1G ")
     assert " -N 8 " in rendered(framework=MPI).command
 

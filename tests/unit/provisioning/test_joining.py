@@ -100,10 +100,13 @@ def test_the_join_configuration_suits_kubeadm_s_version(version, api, arguments)
 )
 def test_containerd_s_settings_are_written_only_where_nobody_has_any(tmp_path, files, fresh, written):
     machine = Recorded(tmp_path, **{f"etc/containerd/{name}": text for name, text in files.items()})
-    changes = preparing.configure_containerd(machine, systemd_cgroups=True, fresh=fresh, check_mode=False)
+    if fresh:  # by this run, or by one that broke off before it got here
+        machine.write(preparing.INSTALLED_BY_US, "")
+    changes = preparing.configure_containerd(machine, systemd_cgroups=True, check_mode=False)
     assert bool(changes) is ("systemctl restart containerd" in machine.ran) is written
     if written:
         assert machine.read(preparing.CONTAINERD).endswith(f"{RUNC}    SystemdCgroup = true\n")
+        assert not preparing.configure_containerd(machine, systemd_cgroups=True, check_mode=False)
     else:
         assert machine.read(preparing.CONTAINERD) == files["config.toml"]
 
@@ -122,6 +125,21 @@ def test_swap_and_modules(tmp_path):
     assert prepare(check_mode=False) == planned
     assert machine.ran == ["swapoff --all", "modprobe -- br_netfilter"]
     assert machine.read("etc/fstab") == fstab.replace("/swap.img", "# /swap.img")
+
+
+def test_fstab_keeps_its_bytes_and_gets_a_backup_that_replaces_no_other(tmp_path):
+    machine, fstab = Recorded(tmp_path, **{"etc/fstab.orig": "theirs"}), tmp_path / "etc/fstab"
+    before = "/dev/a /donn\u00e9es ext4 defaults 0 1\r\n/swap.img none swap sw 0 0\n".encode("latin-1")
+    fstab.write_bytes(before)
+    preparing.disable_swap(machine, check_mode=False)
+    assert fstab.read_bytes() == before.replace(b"/swap.img", b"# /swap.img")
+    assert [file.read_bytes() for file in sorted(tmp_path.glob("etc/fstab.*"))] == [b"theirs", before]
+
+
+def test_a_sysctl_of_true_is_written_as_1(tmp_path):
+    machine = Recorded(tmp_path, **{"proc/sys/net/ipv4/ip_forward": "0\n"})
+    preparing.set_sysctls(machine, {"net.ipv4.ip_forward": True}, check_mode=False)
+    assert machine.read("etc/sysctl.d/99-readiness-gpu.conf").endswith("net.ipv4.ip_forward = 1\n")
 
 
 def test_a_setting_that_the_kernel_lacks(tmp_path):

@@ -42,6 +42,20 @@ def test_a_cluster_without_gpus_or_without_an_expected_node():
     ]
 
 
+def test_nothing_waits_for_a_quarantined_node():
+    broken = node("broken", ready=False, taints=["readiness.gpu/quarantined"], labels=LABELLED)
+    pods = [pod(conditions=[{"type": "Ready", "status": "True"}]), pod("broken", phase="Pending")]
+    cluster = Objects(nodes=[node("a", **GPU), broken], pods=pods)
+    for expected in ([], ["a", "broken"]):
+        ready, problems = gpu_nodes(cluster, expected)
+        assert ([each["metadata"]["name"] for each in ready], problems) == (["a"], [])
+    status = {"observedGeneration": 1, "desiredNumberScheduled": 2, "updatedNumberScheduled": 2, "numberAvailable": 1}
+    driver = {"metadata": {"name": "d", "namespace": "n", "generation": 1}, "spec": {"selector": {}}, "status": status}
+    assert rollout_problems(cluster, "daemonsets", driver) == []
+    broken["spec"]["taints"] = []
+    assert "pod n/p on broken" in rollout_problems(cluster, "daemonsets", driver)[0]
+
+
 def test_what_a_node_still_lacks():
     ready = pod(conditions=[{"type": "Ready", "status": "True"}])
     stages = [

@@ -17,7 +17,7 @@ from ansible_collections.readiness.gpu.plugins.module_utils.provisioning import 
 from ansible_collections.readiness.gpu.plugins.module_utils.provisioning.charts import Source, fetch
 from ansible_collections.readiness.gpu.plugins.module_utils.provisioning.networks import overlaps
 from ansible_collections.readiness.gpu.plugins.module_utils.provisioning.releases import Release
-from ansible_collections.readiness.gpu.plugins.module_utils.provisioning.roles import ROLES, misspelt
+from ansible_collections.readiness.gpu.plugins.module_utils.provisioning.roles import ROLES
 from ansible_collections.readiness.gpu.plugins.module_utils.provisioning.step import Step, ToolError
 from ansible_collections.readiness.gpu.plugins.module_utils.provisioning.values import UNCERTIFIED, at, merged
 from lab.standins import charts
@@ -108,11 +108,6 @@ def test_taking_a_section_out_changes_the_nic_policy():
 def test_bad_variables_are_named(given, words):
     with pytest.raises(ReadinessError, match=words):
         settings("trainer", **given)
-
-
-def test_only_near_misses_are_called_misspelt():
-    (warning,) = misspelt("trainer", ["version"], ["trainer_verison", "trainer_version", "trainer_of_ours", "other"])
-    assert warning.endswith("Did you mean trainer_version?")
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from ansible_collections.readiness.gpu.plugins.module_utils.reporting.results_fi
 from junitparser import Error, Failure, JUnitXml
 from prometheus_client.parser import text_string_to_metric_families
 from support import DATA
+from support.builders import category, document
 from support.outputs import hostile_run, machines, whole_run, written
 
 SPELT_OUT = '<script>alert(1)</script><img src=x onerror="alert(2)"> {{ 7*191 }} \\x1b[31mred\\x00 "a\\b" ]]> &amp; '
@@ -120,7 +121,7 @@ def test_a_certificate_stays_only_while_its_report_does(tmp_path):
     assert (tmp_path / "certificate.json").exists()
     assert write_reports(replace(outcome, ended=None), tmp_path)
     assert not (tmp_path / "certificate.json").exists()
-    assert sorted(file.name for file in tmp_path.glob("earlier/*/*")) == ["certificate.json", "evidence.tar.gz"]
+    assert {"certificate.json", "evidence.tar.gz", "report.json"} < {file.name for file in tmp_path.glob("earlier/*/*")}
 
 
 def test_the_timeline_of_an_interrupted_run():
@@ -142,6 +143,21 @@ def test_a_comparison_names_the_node_the_hardware_and_the_speed(one_slow):
     ]
     assert (found["regressed"], "WORSE" in found["text"]) == (True, True)
     assert not compare_reports(later, sound)["regressed"]
+
+
+@pytest.mark.parametrize("busbw", [294.0, 370.0])
+def test_vanished_nodes_are_not_called_no_worse(busbw):
+    many, few = build_report(whole_run(machines(8))), build_report(whole_run(machines(3), busbw=busbw))
+    found = compare_reports(many, few)
+    assert (found["regressed"], "no worse" in found["text"]) == (True, False)
+    assert found["not_comparable"][0] == "n3 is not in the later run."
+    assert not compare_reports(few, many)["regressed"], "a cluster may grow"
+
+
+def test_a_speed_that_the_later_run_did_not_measure_is_not_called_no_worse():
+    fewer_checks = whole_run(machines(2), definition=document(category("nccl-loopback-nvswitch")))
+    found = compare_reports(build_report(whole_run(machines(2))), build_report(fewer_checks))
+    assert "no busBandwidthGBps of communication/nccl-all-reduce on 2 nodes" in " ".join(found["not_comparable"])
 
 
 @pytest.mark.parametrize("text", ["", "[]", '{"formatVersion": 1, "nodes": [1], "categories": []}'])

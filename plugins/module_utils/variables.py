@@ -1,0 +1,27 @@
+"""Refuses a variable that looks like one of a role's and is none, since Ansible would pass over it."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Collection, Iterable
+
+from .errors import ReadinessError
+
+_NEAR_NAME, _NEAR_PREFIX = 0.8, 0.9
+
+
+def refuse_misspelt(prefix: str, known: Collection[str], defined: Iterable[str], stated: Collection[str]) -> None:
+    """`stated` are those of the command line. Elsewhere users' own may share a prefix, so only near misses count."""
+    options = [name.removeprefix(prefix) for name in known if name.startswith(prefix)]
+    for name in sorted(set(defined).difference(known)):
+        if name.startswith(prefix):
+            own = name.removeprefix(prefix)
+            near = difflib.get_close_matches(own, options, 1, 0 if name in stated else _NEAR_NAME)
+            nearest = [prefix + each for each in near if not own.startswith("result")]
+        else:
+            nearest = difflib.get_close_matches(name, known, 1, _NEAR_PREFIX) if name in stated else []
+            nearest = [each for each in nearest if not name.endswith(each)]  # that is the user's own prefix
+        if nearest:
+            raise ReadinessError(
+                f"{name} is not a variable of readiness.gpu. Did you mean {nearest[0]}? If it is your own, rename it."
+            )
