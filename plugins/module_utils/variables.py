@@ -19,9 +19,14 @@ def refuse_misspelt(prefix: str, known: Collection[str], defined: Iterable[str],
             near = difflib.get_close_matches(own, options, 1, 0 if name in stated else _NEAR_NAME)
             nearest = [prefix + each for each in near if not own.startswith("result")]
         else:
-            nearest = difflib.get_close_matches(name, known, 1, _NEAR_PREFIX) if name in stated else []
-            nearest = [each for each in nearest if not name.endswith(each)]  # that is the user's own prefix
+            nearest = [prefix + each for each in options if name in stated and _has_near_prefix(name, prefix, each)]
         if nearest:
             raise ReadinessError(
                 f"{name} is not a variable of readiness.gpu. Did you mean {nearest[0]}? If it is your own, rename it."
             )
+
+
+def _has_near_prefix(name: str, prefix: str, option: str) -> bool:
+    return name.endswith(option) and bool(
+        difflib.get_close_matches(name.removesuffix(option), [prefix], 1, _NEAR_PREFIX)
+    )

@@ -33,6 +33,6 @@ def test_the_command_line_is_held_to_more_than_the_user_s_own_files(name):
         check("certify", name, on_command_line=True)
 
 
-@pytest.mark.parametrize("name", ["my_certify_suite", "certify_result_before", "region"])
+@pytest.mark.parametrize("name", ["my_certify_suite", "certify_result_before", "verify_namespace", "region"])
 def test_the_user_s_own_names_are_left_alone(name):
     assert check("certify", name, on_command_line=True) is None

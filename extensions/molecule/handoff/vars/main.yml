@@ -2,5 +2,5 @@
 scenario_role: handoff
 scenario_traces: "{{ lookup('pipe', 'kubectl get nodes -l readiness.gpu/certified -o name').split() }}"
 certify_output_dir: "{{ lookup('env', 'LAB_OUTPUT') }}"
-certify_categories: memory/bandwidth
+certify_categories: communication/nccl-all-reduce
 handoff_allow_simulated: true
