@@ -3,7 +3,7 @@
 import pytest
 from lab import hosts, trainer
 from support import ROOT
-from support.builders import category, document
+from support.builders import OVER_TCP, category, document
 
 SWEEP = {"maxBytes": "8M", "numIterations": 3, "numCycles": 1}
 # 200 Mbit/s carries 0.025 GB/s at most; a healthy link here gives several times the limit.
@@ -32,7 +32,7 @@ def test_a_real_all_reduce_passes_and_a_throttled_host_is_named_with_no_threshol
 def test_the_other_collectives_in_overlapping_groups(certify):
     awkward = [{"name": "NOTE", "value": "a b; $(HOME) $$ `id` 'quoted'"}]
     checks = category("nccl-all-gather", nodesPerJob=2), category("nccl-alltoall", env=awkward)
-    played = certify(document(*checks, image=hosts.SSHD_IMAGE, **SWEEP), isolate=False)
+    played = certify(document(*checks, image=hosts.SSHD_IMAGE, **SWEEP, **OVER_TCP), isolate=False)
     assert played.report["result"] == "PASSED"
     assert [check["jobs"] for check in played.report["categories"]] == [2, 1]
 
@@ -64,7 +64,7 @@ def test_a_set_up_fault_is_explained_and_blames_no_node(certify, image, words):
 def test_a_real_all_reduce_through_trainer(certify, hosts_lab):
     trainer.install(hosts_lab, "2.3")
     try:
-        played = certify(document(image=hosts.SSHD_IMAGE, **SWEEP), isolate=False)
+        played = certify(document(image=hosts.SSHD_IMAGE, **SWEEP, **OVER_TCP), isolate=False)
     finally:
         trainer.uninstall(hosts_lab)
     assert (played.report["result"], played.report["launcher"]) == ("PASSED", "trainjob")

@@ -15,6 +15,7 @@ from ansible_collections.readiness.gpu.plugins.module_utils.provisioning import 
     tokens,
 )
 from ansible_collections.readiness.gpu.plugins.module_utils.provisioning.step import Step
+from support.builders import OVER_TCP, document
 from support.labs import eventually
 from support.playbooks import BIN
 from support.provisioning import TAINT
@@ -86,9 +87,10 @@ def test_the_gpu_operator_is_ready_only_when_cuda_runs_on_every_node(tainted):
     assert upgraded.code == 0
     assert upgraded.says("from v26.7.0 to v26.7.1")
     assert upgraded.says("Run CUDA's vector-add on 2 nodes")
+    revisions = len(tainted.items("secrets", "-ngpu-operator", "--selector=owner=helm"))
     moved = tainted.role("gpu_operator", version="v26.7.1")
     assert (moved.code, moved.says("gpu-operator/gpu-operator to the chart http")) == (0, True)
-    assert tainted.items("secrets", "-ngpu-operator", "--selector=owner=helm,status=deployed,version=4")
+    assert len(tainted.items("secrets", "-ngpu-operator", "--selector=owner=helm")) == revisions + 1
     tainted.role("gpu_operator", fake=True).assert_refused("a cluster can have one GPU operator")
 
 
@@ -119,8 +121,10 @@ def test_the_whole_stack_in_order_with_nvca_held_back_until_site_releases(tainte
     tainted.role("dra_driver", gpus=True).assert_refused("would hand out the same GPUs")
 
     tainted.add_hosts(["a", "b", "never-joined"])
-    checks = {"certify_categories": "communication/nccl-all-reduce", "certify_output_dir": tainted.folder / "report"}
-    checks["certify_expect"] = {"network_bandwidth": 0.55}
+    checks = {
+        "certify_definition": document(mlnxPerNode=0, **OVER_TCP),
+        "certify_output_dir": tainted.folder / "report",
+    }
     site = checks | nvca | {"provision_components": "nvca", "handoff_allow_simulated": True}
     tainted.play("site", **site).assert_refused("2 nodes are fit for release of 3")
     # The environment names another cluster, as an AWX credential for a tenant's host would.

@@ -11,13 +11,13 @@ from lab import hosts, processes, tools
 from lab.hosts.layout import Layout
 from lab.standins import setup
 from support import ROOT
-from support.builders import document
+from support.builders import OVER_TCP, document
 from support.provisioning import TAINT, Workplace, need_shared_charts
 
 pytestmark = pytest.mark.xdist_group("hosts")
 
 PAIR, THREE = ["gpu-0000", "gpu-0001"], ["gpu-0000", "gpu-0001", "gpu-0002"]
-SWEEP = document(image=hosts.SSHD_IMAGE, maxBytes="1M", numIterations=2, numCycles=1)
+SWEEP = document(image=hosts.SSHD_IMAGE, maxBytes="1M", numIterations=2, numCycles=1, **OVER_TCP)
 CONTAINERD = "/etc/containerd/config.toml"
 EXAMPLE = ROOT / "examples/walkthrough"
 
