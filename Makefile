@@ -40,7 +40,7 @@ lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --package ansible_collections.readiness.gpu.plugins
-	MYPYPATH=catalog/probes $(BIN)/mypy catalog/probes/*.py
+	MYPYPATH=catalog/probes $(BIN)/mypy catalog/probes/*.py catalog/scripts/*.py
 	$(BIN)/ansible-lint --offline
 
 # Named, because a clone that is in use also holds signing keys, inventories and kubeconfigs.

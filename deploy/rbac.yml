@@ -25,6 +25,9 @@ rules:
   - {apiGroups: [k8s.cni.cncf.io], resources: [network-attachment-definitions], verbs: [list]}
   - {apiGroups: [apps], resources: [daemonsets], verbs: [list]}
   - {apiGroups: [trainer.kubeflow.org], resources: [clustertrainingruntimes], verbs: [get]}
+  # Whether a job fits its queue.
+  - {apiGroups: [kueue.x-k8s.io], resources: [localqueues, clusterqueues], verbs: [get]}
+  - {apiGroups: [scheduling.volcano.sh, scheduling.run.ai], resources: [queues], verbs: [get]}
 ---
 # Bound in the namespace alone.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -38,13 +41,15 @@ rules:
   - {apiGroups: [""], resources: [events], verbs: [list, watch]}
   - {apiGroups: [batch], resources: [jobs], verbs: [get, create, delete, deletecollection]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, create, patch, delete]}
-  # Only with Trainer, checkpoints, or DRA.
+  - {apiGroups: [""], resources: [resourcequotas], verbs: [list]}
+  # Only with Trainer, checkpoints, DRA or Volcano.
   - apiGroups: [trainer.kubeflow.org]
     resources: [trainjobs, trainingruntimes]
     verbs: [get, create, delete, deletecollection]
   - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [get, create, delete]}
   - {apiGroups: [resource.k8s.io], resources: [resourceclaimtemplates], verbs: [get, create, delete]}
   - {apiGroups: [resource.nvidia.com], resources: [computedomains], verbs: [get, create, delete]}
+  - {apiGroups: [scheduling.volcano.sh], resources: [podgroups], verbs: [get, create, delete]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

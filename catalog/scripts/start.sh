@@ -1,7 +1,7 @@
 #!/bin/sh
 # The entry point of every check's pod: start.sh COMMAND...
 #
-# Under MPI, pod 0 of the Indexed Job runs COMMAND, and all pods first start sshd, which is how mpirun reaches them.
+# Under MPI, pod 0 of the Indexed Job runs COMMAND, and all pods first accept logins, by which mpirun reaches them.
 # Otherwise every pod runs it. A pod turns ready when $STATE/ready exists, and only then does the job's clock start.
 set -u
 
@@ -32,7 +32,7 @@ bounded() {
 }
 
 install_sshd() {
-    advice="Use an image that has /usr/sbin/sshd, or let the pods reach a package mirror."
+    advice="Use an image that has /usr/sbin/sshd or python3, or let the pods reach a package mirror."
     command -v apt-get >/dev/null || give_up "the image has no sshd, and no apt-get to install it with. $advice"
     export DEBIAN_FRONTEND=noninteractive
     for attempt in 1 2 3; do
@@ -80,6 +80,28 @@ END
         give_up "sshd did not start: $(tail -n 1 "$STATE/sshd.log"). Check that the pods may run as root."
 }
 
+# The image has no sshd, so a small program stands in for both it and ssh.
+start_remote_shell() {
+    remote_shell="$(command -v python3) -I -S ${0%/*}/remote_shell.py"
+    mkdir -p "$STATE/bin"
+    printf '#!/bin/sh\nexec %s ssh %s %s "$@"\n' "$remote_shell" "$KEYS/client" "$PORT" >"$STATE/bin/ssh"
+    chmod 755 "$STATE/bin/ssh"
+    export PATH="$STATE/bin:$PATH"
+    $remote_shell serve "$KEYS/client" "$PORT" >"$STATE/sshd.log" 2>&1 ||
+        give_up "the pod cannot accept logins: $(tail -n 1 "$STATE/sshd.log"). Use an image that has /usr/sbin/sshd."
+}
+
+accept_logins() {
+    if [ -x /usr/sbin/sshd ]; then
+        start_sshd
+    elif python3 -I -S -c 'import sys; sys.exit(sys.version_info < (3, 8))' 2>/dev/null; then
+        start_remote_shell
+    else
+        install_sshd
+        start_sshd
+    fi
+}
+
 await_peers() {
     # A little longer than the others get, so that a pod that cannot install sshd says so first.
     DEADLINE=$((DEADLINE + 10))
@@ -114,8 +136,7 @@ elif [ "$READINESS_PODS" -eq 1 ]; then
     command -v ssh >/dev/null || export OMPI_MCA_plm_rsh_agent=false
 else
     seq 0 $((READINESS_PODS - 1)) | sed "s/.*/$READINESS_JOB-&.$READINESS_DOMAIN slots=$READINESS_SLOTS/" >"$STATE/hostfile"
-    [ -x /usr/sbin/sshd ] || install_sshd
-    start_sshd
+    accept_logins
     if [ "$JOB_COMPLETION_INDEX" -ne 0 ]; then
         touch "$STATE/ready"
         while :; do interruptible sleep 3600; done
@@ -125,4 +146,7 @@ fi
 # Where Trainer puts it, for commands that name it.
 [ "$READINESS_START" != mpi ] || { mkdir -p /etc/mpi && cp "$STATE/hostfile" /etc/mpi; } 2>/dev/null
 touch "$STATE/ready"
+# NVIDIA's images choose their network plugin and CUDA's compatibility libraries in a hook that only bash reads.
+# shellcheck disable=SC2016
+[ -z "${BASH_ENV:-}" ] || ! command -v bash >/dev/null || set -- bash -c 'exec "$@"' bash "$@"
 interruptible "$@"

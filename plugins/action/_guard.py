@@ -31,6 +31,6 @@ class ActionModule(ActionBase):  # type: ignore[misc]
 
 def _check_limit(task_vars: Any, *, selects: bool) -> None:
     if is_limited(task_vars) and not selects:
-        raise ReadinessError("--limit cannot select nodes here. Remove it, and name them in a document's spec.target.")
+        raise ReadinessError("--limit cannot select nodes here. Remove it, and name them in certify_nodes.")
     if "localhost" not in task_vars["ansible_play_hosts_all"]:
         raise ReadinessError("Most plays run on localhost. Add it to the limit, as in --limit localhost,gpu-1.")

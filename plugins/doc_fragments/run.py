@@ -12,7 +12,7 @@ options:
     default: present
     choices:
       present: Run to the end. In check mode, show the plan.
-      planned: Show the plan and write C(manifests.yaml), creating nothing in the cluster.
+      planned: Show the plan and write C(manifests.yaml) and C(images.txt), creating nothing in the cluster.
       reported: Write a run's reports again from its journal.
       cancelled: Stop a run, remove its workloads and write its reports. The journal stays.
       absent: Cancel a run, and remove its journal too.
@@ -70,9 +70,12 @@ options:
     description: How long the nodes may take to pull the images, before any job starts. V(45m) if unset.
     type: str
   start_timeout:
-    description: How long a job's pods may take to start, install sshd and reach each other. V(10m) if unset.
+    description: How long a job's pods may take to start and reach each other. V(10m) if unset.
     type: str
   schedule_timeout:
     description: How long a job's pods may stay unschedulable or refused. V(20s) if unset.
+    type: str
+  queue_timeout:
+    description: How long a job may wait in a queue. V(2h) if unset.
     type: str
 """

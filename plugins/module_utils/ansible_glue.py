@@ -69,6 +69,7 @@ RUN_OPTIONS: Options = NODE_OPTIONS | {
     "pull_timeout": {"type": "str"},
     "start_timeout": {"type": "str"},
     "schedule_timeout": {"type": "str"},
+    "queue_timeout": {"type": "str"},
 }
 _OWN_OPTIONS: dict[str, Options] = {
     "certification": RUN_OPTIONS
@@ -76,6 +77,18 @@ _OWN_OPTIONS: dict[str, Options] = {
         "categories": {"type": "list", "elements": "str"},
         "suite": {"type": "str"},
         "expect": {"type": "dict"},
+        "nodes": {"type": "raw"},
+        "node_selector": {"type": "raw"},
+        "image": {"type": "str"},
+        "image_pull_secrets": {"type": "raw", "no_log": False},
+        "source_repo": {"type": "str"},
+        "priority_class": {"type": "str"},
+        "runtime_class": {"type": "str"},
+        "tolerations": {"type": "raw"},
+        "labels": {"type": "raw"},
+        "annotations": {"type": "raw"},
+        "queue": {"type": "str"},
+        "driver_check": {"type": "bool"},
         "signing_key": {"type": "str", "no_log": True},
         "valid_for": {"type": "str"},
         "_handoff": {"type": "dict"},

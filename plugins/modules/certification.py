@@ -20,11 +20,11 @@ description:
 extends_documentation_fragment: [readiness.gpu.cluster, readiness.gpu.cluster.nodes, readiness.gpu.run]
 options:
   categories:
-    description: Catalog entries, as C(domain/variant), to run with their defaults on all GPU nodes.
+    description: Catalog entries, as C(domain/variant), to run with their defaults.
     type: list
     elements: str
   suite:
-    description: A suite of the catalog, to run on all GPU nodes.
+    description: A suite of the catalog.
     type: str
   expect:
     description:
@@ -34,6 +34,42 @@ options:
       - C(nics) on each node, their C(nic_gbps) and the C(oversubscription) between racks set the expected bandwidth.
       - C(network_bandwidth), C(node_bandwidth), C(host_bandwidth) and C(gpu_tflops) say what healthy hardware reaches.
     type: dict
+  nodes:
+    description: The only nodes to certify, as names or ranges such as V(gpu-[01-04]), listed or separated by commas.
+    type: raw
+  node_selector:
+    description: Labels that the nodes to certify must have, as a mapping or as C(key=value) pairs.
+    type: raw
+  image:
+    description: An image that takes the place of NVIDIA's PyTorch image in the catalog's checks.
+    type: str
+  image_pull_secrets:
+    description: Names of pull secrets in the run's namespace. One given as C(NAMESPACE/NAME) is copied for the run.
+    type: raw
+  source_repo:
+    description: A git mirror of Megatron-LM, for the checks that clone it.
+    type: str
+  priority_class:
+    description: The PriorityClass of every pod.
+    type: str
+  runtime_class:
+    description: The RuntimeClass of every pod.
+    type: str
+  tolerations:
+    description: Tolerations, or taints as C(key=value:effect). Pods then tolerate these in place of every taint.
+    type: raw
+  labels:
+    description: Labels for every job and pod, as a mapping or as C(key=value) pairs.
+    type: raw
+  annotations:
+    description: Annotations for every job and pod, as a mapping or as C(key=value) pairs.
+    type: raw
+  queue:
+    description: The queue that jobs wait in, as C(kueue/NAME), C(volcano/NAME) or C(kai/NAME).
+    type: str
+  driver_check:
+    description: Whether a node whose driver is too old for the image's CUDA is left untested. V(true) if unset.
+    type: bool
   signing_key:
     description:
       - An Ed25519 or ECDSA private key in PEM, or the path of one on the controller.
@@ -129,6 +165,15 @@ jobs:
   description: How many jobs the run would start.
   returned: with a plan
   type: int
+images:
+  description: The images that the run would pull, under their own names and not a mirror's.
+  returned: with a plan
+  type: list
+  elements: str
+images_path:
+  description: Absolute path of C(images.txt), which lists them.
+  returned: when O(state=planned), outside check mode
+  type: str
 manifests_path:
   description: Absolute path of C(manifests.yaml).
   returned: when O(state=planned), outside check mode

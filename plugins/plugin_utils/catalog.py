@@ -24,7 +24,7 @@ def read_standards() -> Standards:
 
 
 def read_catalog() -> dict[str, Any]:
-    scripts = sorted([*CATALOG.glob("scripts/*.sh"), *CATALOG.glob("probes/*.py")])
+    scripts = sorted([*CATALOG.glob("scripts/*.sh"), *CATALOG.glob("scripts/*.py"), *CATALOG.glob("probes/*.py")])
     return {
         "checks": {f"{file.parent.name}/{file.stem}": load(file) for file in sorted(CATALOG.glob("checks/*/*.yml"))},
         "suites": {file.stem: load(file) for file in sorted(CATALOG.glob("suites/*.yml"))},

@@ -1,6 +1,5 @@
 """The catalog's own entries and pod specs, on real kubelets, with real sshd, MPI and TCP."""
 
-import pytest
 from lab import hosts, trainer
 from support import ROOT
 from support.builders import OVER_TCP, category, document
@@ -11,11 +10,10 @@ LIMIT = {"busBandwidthGBps": "value >= 0.05"}
 
 
 def test_a_real_all_reduce_passes_and_a_throttled_host_is_named_with_no_threshold(certify, hosts_lab):
-    definition = document(image=hosts.NCCL_IMAGE, thresholds=LIMIT, **SWEEP)
+    definition = document(image=hosts.SSHD_IMAGE, thresholds=LIMIT, **SWEEP)
     healthy = certify(definition)
     assert (healthy.code, healthy.report["result"], healthy.report["simulated"]) == (0, "PASSED", True)
     log = (healthy.folder / healthy.report["nodes"][0]["evidence"][0]).read_text()
-    assert "Installing openssh-server" in log
     assert log.count("#  Rank") == 3
 
     hosts.throttle(hosts_lab, "gpu-0001", "200mbit")
@@ -46,16 +44,17 @@ def test_a_real_hang_is_timed_out_with_its_log_kept(certify):
     assert "#  Rank  2" in (played.folder / played.report["nodes"][0]["evidence"][0]).read_text()
 
 
-@pytest.mark.parametrize(
-    ("image", "words"),
-    [
-        (hosts.OFFLINE_IMAGE, ["has no sshd, and installing openssh-server failed", "Use an image that has"]),
-        ("lab.invalid/absent:1", ["lab.invalid/absent:1 cannot be pulled", "imagePullSecrets"]),
-    ],
-    ids=["no sshd and no mirror", "no such image"],
-)
-def test_a_set_up_fault_is_explained_and_blames_no_node(certify, image, words):
-    played = certify(document(image=image, **SWEEP))
+def test_smoke_passes_with_no_sshd_in_the_image_and_no_package_mirror(certify):
+    played = certify("", suite="smoke", image=hosts.OFFLINE_IMAGE, expect={"network_bandwidth": 0.001})
+    assert (played.code, played.report["result"]) == (0, "PASSED")
+    logs = [file.read_text() for file in played.folder.glob("evidence/**/*.log")]
+    assert any(log.count("#  Rank") == 3 for log in logs)
+    assert not any("openssh-server" in log for log in logs)
+
+
+def test_a_set_up_fault_is_explained_and_blames_no_node(certify):
+    played = certify(document(image="lab.invalid/absent:1", **SWEEP))
+    words = ["lab.invalid/absent:1 cannot be pulled", "certify_image_pull_secrets"]
     assert (played.code, played.report["result"]) == (2, "INCOMPLETE")
     assert all(expected in played.report["failureReason"] for expected in words), played.report["failureReason"]
     assert set(played.verdicts.values()) == {"untested"}

@@ -31,6 +31,8 @@ SIMULATED_ONLY = (
     "fabric",
     "unlabelled",
     "ethernet_gbps",
+    "other_gpu",
+    "other_nodes",
 )
 FAULT = "TARGET:KIND[=VALUE]"
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -72,6 +74,8 @@ def _parser() -> argparse.ArgumentParser:
     up.add_argument("--tier", choices=TIERS, default="simulated")
     up.add_argument("--gpus-per-node", type=count, metavar="G", help="default: what such machines have; 1 on hosts")
     up.add_argument("--gpu", choices=hardware.GPUS, help="default: h100")
+    up.add_argument("--other-gpu", choices=hardware.GPUS, help="the model in the last nodes of a mixed fleet")
+    up.add_argument("--other-nodes", type=count, metavar="N", help="how many have it; default: 1")
     up.add_argument("--platform", choices=hardware.PLATFORMS, help="default: onprem")
     up.add_argument("--rack-size", type=count, metavar="K", help="default: no racks, but 18 for gb200 and gb300")
     up.add_argument("--ethernet-gbps", type=count, metavar="N", help="default: a virtual NIC that tells no speed")

@@ -15,6 +15,7 @@ from ..text import normalise
 from .formats import FormatVersion
 from .model import Model, validate
 
+MODEL_JOINT = " + "  # between the GPU models of a mixed fleet
 # Of these, more is better, and healthy jobs of one shape agree.
 GPU_SPEEDS = ("matmulTFLOPS", "deviceMemoryGBps")  # their probes find the peers themselves
 SPEEDS = ("busBandwidthGBps", "steadyTFLOPsPerGPU", "sustainedTFLOPS", "railBusGBps", *GPU_SPEEDS)
@@ -35,6 +36,7 @@ class _Measurement(_Part):
 class _Category(_Part):
     domain: str
     variant: str
+    gpu: str = ""  # in a report of several models
     measurements: list[_Measurement]
 
 
@@ -49,7 +51,14 @@ class _Report(_Part):
 class Baseline:
     gpu: str
     simulated: bool
-    figures: dict[str, dict[str, float]]  # entry -> shape -> the median
+    figures: dict[str, dict[str, float]]  # entry, with its model in a mixed fleet -> shape -> the median
+
+    @property
+    def models(self) -> list[str]:
+        return self.gpu.split(MODEL_JOINT)
+
+    def of(self, entry: str, model: str) -> dict[str, float]:
+        return self.figures.get(entry if self.models == [model] else f"{entry} {model}", {})
 
 
 def shape(metric: str, nodes: int, size: int | None) -> str:
@@ -70,7 +79,7 @@ def read_baseline(text: str) -> Baseline:
         for each in category.measurements:
             if each.metric in SPEEDS and each.passed is not False:
                 key = shape(each.metric, len(each.nodes), each.size_bytes)
-                values[f"{category.domain}/{category.variant}"][key].append(each.value)
+                values[f"{category.domain}/{category.variant} {category.gpu}".strip()][key].append(each.value)
     if not values:
         raise ReadinessError(f"certify_baseline holds no speed that passed. {advice}")
     medians = {entry: {key: statistics.median(own) for key, own in shapes.items()} for entry, shapes in values.items()}

@@ -9,7 +9,7 @@ import jinja2
 from pydantic import Field, model_validator
 from pydantic.alias_generators import to_camel
 
-from ..errors import suggest
+from ..errors import ReadinessError, suggest
 from ..search.trials import SCREENING_ROUNDS
 from .formats import FormatVersion
 from .hardware import Fabrics, Figures, Gpus, Platforms
@@ -107,9 +107,18 @@ class Entry(Model):
 
 
 class SuiteCheck(Model):
-    entry: str
+    entry: str = ""
+    suite: str = ""  # instead: all of that suite's checks
     options: dict[str, Any] = {}
     time: Duration | None = None  # that its load is cut to; with a time budget, its share of that
+
+    @model_validator(mode="after")
+    def _entry_or_suite(self) -> Self:
+        if bool(self.entry) == bool(self.suite):
+            raise ValueError("needs either entry or suite")
+        if self.suite and (self.options or self.time):
+            raise ValueError("an included suite keeps its own options and times; remove them")
+        return self
 
 
 class Suite(Model):
@@ -149,7 +158,18 @@ class Workloads(Model):
     stall_multiplier: Positive
 
 
+class Images(Model):
+    """catalog/images.yml, which explains each."""
+
+    format_version: FormatVersion
+    stock: str
+    cuda: dict[str, int]
+    drivers: dict[int, int]
+    for_older_drivers: str
+
+
 class Catalog(Standards):
+    images: Images
     log_profiles: dict[str, LogProfile]
     workloads: Workloads
     checks: dict[str, Entry]
@@ -162,3 +182,17 @@ class Catalog(Standards):
     signatures: Signatures
     health: Health
     scripts: dict[str, str] = Field(repr=False)
+
+    def suite(self, name: str, within: tuple[str, ...] = ()) -> Suite:
+        """With the checks of the suites that it includes, and their most screening rounds unless it sets its own."""
+        if name in within:
+            raise ReadinessError(f"Suite {name} includes itself: {' -> '.join([*within, name])}. Rename or remove one.")
+        if name not in self.suites:
+            asker = f"Suite {within[-1]}" if within else "certify_suite"
+            raise ReadinessError(f"{asker}: there is no suite '{name}'. {suggest(name, self.suites)}")
+        own = self.suites[name]
+        included = {each.suite: self.suite(each.suite, (*within, name)) for each in own.checks if each.suite}
+        checks = [check for each in own.checks for check in (included[each.suite].checks if each.suite else [each])]
+        rounds = max([own.screening_rounds, *(each.screening_rounds for each in included.values())])
+        stated = "screening_rounds" in own.model_fields_set
+        return own.model_copy(update={"checks": checks} | ({} if stated else {"screening_rounds": rounds}))

@@ -18,7 +18,7 @@ _DNS_LABEL = r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?"
 _DNS_NAME = rf"{_DNS_LABEL}(\.{_DNS_LABEL})*"
 _LABEL_WORD = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 _MOST_PROBLEMS = 5
-_MAY_HOLD_SECRETS = "env data stringData inline sourceRepo command args mpiArgs image certify_image_mirror".split()
+_MAY_HOLD_SECRETS = "env data stringData inline sourceRepo source_repo command args mpiArgs image image_mirror".split()
 
 
 class Model(BaseModel):

@@ -57,6 +57,7 @@ def _free_label(key: str) -> None:
         raise ValueError(f"label {key} is reserved; remove it")
 
 
+OwnLabel = Annotated[LabelKey, accepted_by(_free_label)]
 VariableName = Annotated[str, matching(r"[A-Za-z_][A-Za-z0-9_]*", "a variable name"), accepted_by(_free_variable)]
 
 
@@ -74,6 +75,9 @@ def _without_credentials(url: str) -> None:
         raise ValueError(
             "a user or password here would be stored in the run's journal; put the source in the image instead"
         )
+
+
+Repository = Annotated[str, Field(max_length=2048), accepted_by(_without_credentials), _REPOSITORY]
 
 
 class EnvVar(Model):
@@ -111,16 +115,18 @@ class NetworkAttachment(Model):
 
 
 class WorkloadMetadata(Model):
-    labels: Annotated[dict[Annotated[LabelKey, accepted_by(_free_label)], LabelValue], Field(max_length=32)] = {}
+    labels: Annotated[dict[OwnLabel, LabelValue], Field(max_length=32)] = {}
 
 
 class GangScheduler(Model):
     scheduler_name: ObjectName
     queue: LabelValue = ""
-    queue_label_key: Annotated[LabelKey, accepted_by(_free_label)] | Literal[""] = ""
+    queue_label_key: OwnLabel | Literal[""] = ""
 
     @property
     def labels(self) -> dict[str, str]:
+        if self.scheduler_name == "volcano":  # which reads the queue from a PodGroup
+            return {self.queue_label_key: self.queue or "default"} if self.queue_label_key else {}
         return {self.queue_label_key or "kai.scheduler/queue": self.queue or "default-queue"}
 
 
@@ -190,7 +196,7 @@ class Options(PodOptions):
     exit_duration_mins: Positive | None = None
     startup_stall_timeout_seconds: Positive | None = None
     resources: Resources | None = None
-    source_repo: Annotated[str, Field(max_length=2048), accepted_by(_without_credentials), _REPOSITORY] | None = None
+    source_repo: Repository | None = None
     enable_checkpoint: bool | None = None
     storage_size: Quantity | None = None
     storage_class_name: ObjectName | None = None

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field, field_validator
+from pydantic import Field, field_validator
 
 from ..errors import ReadinessError, suggest
 from ..search.trials import TOLERANCE
@@ -21,8 +21,9 @@ from .certification import Category, Certification
 from .envelope import API_VERSION
 from .expectation import Expectation
 from .loading import load_inline
-from .model import Duration, LabelKey, Model, Namespace, RunName, matching, validate
+from .model import Duration, LabelKey, Namespace, RunName, matching, validate
 from .options import HealthExpression
+from .placement import Placement
 from .secrets import Secrets
 from .workflow import Workflow
 
@@ -36,10 +37,8 @@ _MIRROR = r"[A-Za-z0-9][-A-Za-z0-9.]*(:\d+)?(/[a-z0-9][-a-z0-9._]*)*/?"
 SOURCES = ("definition", "categories", "suite")
 
 
-class Settings(Model):
+class Settings(Placement):
     """What NVCRE's documents have no field for."""
-
-    model_config = ConfigDict(alias_generator=None)
 
     name: RunName | None = None
     namespace: Namespace | None = None
@@ -57,6 +56,7 @@ class Settings(Model):
     pull_timeout: Duration = "45m"
     start_timeout: Duration = "10m"
     schedule_timeout: Duration = "20s"
+    queue_timeout: Duration = "2h"
     valid_for: Duration = "30d"
 
     @property
@@ -75,6 +75,7 @@ class Timeouts:
     pull: float
     start: float
     schedule: float
+    queue: float = 0  # 0: the job is in no queue
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,7 @@ class Request:
     tolerance: float
     node_tolerance: float | None  # the same, if the user has set it
     baseline: Baseline | None
+    placement: Placement
     handoff: bool = False
     scope: Scope | None = None  # None: all that the documents target
 
@@ -107,7 +109,8 @@ class Request:
         spec, expect = self.bundle.facts(), self.expect.model_dump(mode="json", exclude_defaults=True)
         settings = [self.launcher, self.platform, self.rack_label, self.image_mirror, self.node_health]
         judging = [self.isolate, self.time_budget, self.tolerance, self.baseline and self.baseline.figures]
-        facts = json.dumps([spec, expect, *settings, *judging, self.handoff], sort_keys=True)
+        placed = filter(None, [self.placement.facts()])  # a stored run without any keeps its digest
+        facts = json.dumps([spec, expect, *settings, *judging, self.handoff, *placed], sort_keys=True)
         return hashlib.sha256(facts.encode()).hexdigest()
 
 
@@ -137,12 +140,10 @@ def read_request(
         documents = _certification([_category(name.strip(), {}) for name in params["categories"] if name.strip()])
     else:
         source, suite = "certify_suite", params.get("suite") or (HANDOFF_SUITE if handoff else DEFAULT_SUITE)
-        if suite not in catalog.suites:
-            raise ReadinessError(f"certify_suite: there is no suite '{suite}'. {suggest(suite, catalog.suites)}")
-        documents = _certification([_category(check.entry, check.options) for check in catalog.suites[suite].checks])
+        documents = _certification([_category(check.entry, check.options) for check in catalog.suite(suite).checks])
     bundle = read_bundle(documents, source)
     if handoff:
-        _add_inventory(bundle, catalog, source)
+        _add_inventory(bundle, settings.image or catalog.checks[INVENTORY].defaults.image, source)
     names = [part.document.metadata.name for part in bundle.parts]
     return Request(
         name=settings.name or next(filter(None, names), DEFAULT_NAME),
@@ -156,22 +157,26 @@ def read_request(
         image_mirror=settings.image_mirror,
         node_health=settings.node_health,
         timeouts=Timeouts(
-            *map(parse_duration, (settings.pull_timeout, settings.start_timeout, settings.schedule_timeout))
+            pull=parse_duration(settings.pull_timeout),
+            start=parse_duration(settings.start_timeout),
+            schedule=parse_duration(settings.schedule_timeout),
+            queue=parse_duration(settings.queue_timeout),
         ),
         isolate=settings.isolate,
         time_budget=parse_duration(settings.time_budget) if settings.time_budget else None,
         tolerance=settings.tolerance,
         node_tolerance=settings.node_tolerance,
         baseline=None if baseline is None else read_baseline(baseline),
+        placement=settings,
         handoff=handoff,
     )
 
 
-def _add_inventory(bundle: Bundle, catalog: Catalog, source: str) -> None:
+def _add_inventory(bundle: Bundle, image: str | None, source: str) -> None:
     """In its own image, since the document's need have no Python."""
     if not any(isinstance(part.document, Certification) for part in bundle.parts):
         raise ReadinessError(f"{source}: a handoff needs a Certification among the documents. Add one.")
-    inventory = Category.model_validate(_category(INVENTORY, {"image": catalog.checks[INVENTORY].defaults.image}))
+    inventory = Category.model_validate(_category(INVENTORY, {"image": image}))
     for index, part in enumerate(bundle.parts):
         own = part.document
         if isinstance(own, Certification) and all(each.entry != INVENTORY for each in own.spec.categories):

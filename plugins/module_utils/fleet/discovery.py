@@ -14,6 +14,8 @@ from ..errors import counted, some
 from .nodes import GPU, Node, read_node
 from .survey import Survey
 
+_SELECTOR = "selector, in certify_node_selector or spec.target.nodeSelector"
+
 
 @dataclass
 class Discovery:
@@ -63,9 +65,9 @@ def why_no_gpu_nodes(found: Discovery, target: Target) -> str:
         values = found.label_values.get(key)
         if not values:
             source = " It comes from the GPU Operator's GPU Feature Discovery." if key.startswith("nvidia.com/") else ""
-            return f"{start}: none has the label {key}.{source} Add the label, or correct spec.target.nodeSelector."
+            return f"{start}: none has the label {key}.{source} Add the label, or correct the {_SELECTOR}."
         if wanted not in values:
-            return f"{start}: {key} is {some(sorted(values))}, not {wanted}. Correct spec.target.nodeSelector."
+            return f"{start}: {key} is {some(sorted(values))}, not {wanted}. Correct the {_SELECTOR}."
     if target.node_names and not found.joined.intersection(target.node_names):
-        return f"{start}: they are {some(sorted(found.joined))}. Correct spec.target.nodeNames."
-    return f"{start}: none meets all the filters at once. Loosen spec.target."
+        return f"{start}: they are {some(sorted(found.joined))}. Correct certify_nodes or spec.target.nodeNames."
+    return f"{start}: none meets all the filters at once. Loosen them."

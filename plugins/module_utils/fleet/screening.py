@@ -52,11 +52,13 @@ def most_common(values: Iterable[T]) -> T:
     return Counter(values).most_common(1)[0][0]
 
 
-def screen(found: Discovery, target: Target, expect: Expectation, gpus_asked: int | None) -> Fleet:
-    """`gpus_asked` is the largest gpusPerNode, if every category sets one."""
-    nodes = found.gpu_nodes
+def screen(
+    found: Discovery, target: Target, expect: Expectation, gpus_asked: int | None, among: list[Node] | None = None
+) -> Fleet:
+    """`gpus_asked` is the largest gpusPerNode, if every category sets one. `among` are the nodes of one model."""
+    nodes = among or found.gpu_nodes
     known = [node.architecture for node in nodes if node.architecture]
-    fleet = Fleet(_platform(nodes), most_common(known) if known else "unknown", nodes)
+    fleet = Fleet(_platform(found.gpu_nodes), most_common(known) if known else "unknown", nodes)
     _note_blind_spots(fleet)
     _find_absent(fleet, found, target, expect)
 
@@ -104,7 +106,7 @@ def _find_absent(fleet: Fleet, found: Discovery, target: Target, expect: Expecta
         elif name in targeted:
             reason, message = "NoGPU", f"has no {GPU} and no GPU label. Check its GPUs and the GPU Operator."
         elif name in expected:
-            reason, message = "NotTargeted", "does not match spec.target. Check its labels."
+            reason, message = "NotTargeted", "does not match the target. Check its labels."
         else:
             continue  # nodeNames is one filter among several
         fleet.excluded.append(Exclusion(name, "untested", reason, message))
@@ -127,7 +129,7 @@ def _cordoned(node: Node) -> Exclusion | None:
 def _other_model(node: Node, architecture: str) -> Exclusion | None:
     if node.architecture in (None, architecture):
         return None
-    message = f"has {node.architecture} GPUs, and most nodes have {architecture}. Certify it in a run of its own."
+    message = f"has {node.architecture} GPUs, and most nodes have {architecture}. Select it in a run of its own."
     return Exclusion(node.name, "untested", "DifferentGPU", message)
 
 
@@ -205,7 +207,7 @@ def _even_out(fleet: Fleet, gpus_asked: int | None) -> None:
     if not counts or (gpus_asked and gpus_asked > counts[0]):
         return  # planning refuses a gpusPerNode that no node has
     needed = gpus_asked or most_common(counts)
-    advice = f"and the checks use {needed} per node. Certify it in a run of its own."
+    advice = f"and the checks use {needed} per node. Certify it in a run of its own, with certify_nodes."
     fleet.exclude(
         Exclusion(node.name, "untested", "DifferentGPUCount", f"has {counted(node.gpus, 'GPU')}, {advice}")
         for node in fleet.eligible

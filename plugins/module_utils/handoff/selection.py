@@ -1,8 +1,8 @@
-"""Chooses the nodes of one round. Released nodes are the tenant's, and at most two idle ones are borrowed."""
+"""Chooses the nodes of one round. Released nodes are the tenant's, and two idle ones of a model may be borrowed."""
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 
@@ -57,16 +57,25 @@ def scope_of(plan: Plan) -> Scope:
 def _staffed(scope: Scope, nodes: Nodes, busy: Set[str], racks: Mapping[str, str]) -> Scope:
     untestable = [Exclusion(name, "untested", "Busy", _BUSY) for name in scope.nodes if name in busy]
     free = [name for name in scope.nodes if name in nodes and name not in busy]
-    own = {*scope.nodes, *scope.dropped}
-    others = [name for name in _alike(nodes, free) if nodes[name].released and name not in own]
-    idle = [name for name in others if name not in busy and nodes[name].ready and not nodes[name].cordoned]
-    repaired = [name for name in free if nodes[name].quarantined]
-    # Enough nodes that were never in quarantine are company for each other.
-    wanted = _PARTNERS if repaired or len(free) <= _PARTNERS else 0
-    partners = _nearest_first(idle, {racks.get(name) for name in free}, racks)[:wanted]
-    if others and not partners and (len(free) == 1 or repaired == free):
-        untestable += [Exclusion(name, "untested", "NoPartner", _ALONE) for name in free]
+    own, partners = {*scope.nodes, *scope.dropped}, []
+    for group in _by_product(nodes, free):
+        others = [name for name in _alike(nodes, group) if nodes[name].released and name not in own]
+        idle = [name for name in others if name not in busy and nodes[name].ready and not nodes[name].cordoned]
+        repaired = [name for name in group if nodes[name].quarantined]
+        # Enough nodes that were never in quarantine are company for each other.
+        wanted = _PARTNERS if repaired or len(group) <= _PARTNERS else 0
+        borrowed = _nearest_first(idle, {racks.get(name) for name in group}, racks)[:wanted]
+        if others and not borrowed and (len(group) == 1 or repaired == group):
+            untestable += [Exclusion(name, "untested", "NoPartner", _ALONE) for name in group]
+        partners += borrowed
     return replace(scope, partners=partners, untestable=untestable)
+
+
+def _by_product(nodes: Nodes, names: Sequence[str]) -> list[list[str]]:
+    groups = defaultdict(list)
+    for name in names:
+        groups[nodes[name].identity.get("gpuProduct")].append(name)
+    return list(groups.values())
 
 
 def _nearest_first(idle: Sequence[str], own: Set[str | None], racks: Mapping[str, str]) -> list[str]:

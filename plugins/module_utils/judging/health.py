@@ -37,6 +37,7 @@ class HealthFinding:
     message: str
     blames: bool
     gone: bool = False  # preempted, shut down or deleted
+    set_aside: str = ""  # or the reason why no check could be set up on it
 
 
 def fires(rule: HealthRule, node: Mapping[str, Any], facts: Mapping[str, Any]) -> bool:
@@ -49,7 +50,7 @@ def fires(rule: HealthRule, node: Mapping[str, Any], facts: Mapping[str, Any]) -
 def widespread(findings: Sequence[HealthFinding], nodes: int) -> set[int]:
     """Rules that fired on most of the nodes. That points at the cluster, and blames none of them."""
     hit: dict[int, set[str]] = defaultdict(set)
-    for finding in (finding for finding in findings if not finding.gone):
+    for finding in (finding for finding in findings if not (finding.gone or finding.set_aside)):
         hit[finding.rule].add(finding.node)
     return {rule for rule, names in hit.items() if len(names) > max(1, nodes / 2)}
 

@@ -9,13 +9,13 @@ from dataclasses import replace
 from ..documents.catalog import Signature
 from ..errors import ReadinessError, some
 from ..planning.plan import Plan
-from ..reasons import NODE_UNHEALTHY
+from ..reasons import NODE_UNHEALTHY, SETUP_FAILED
 from . import dcgm_verdict, gemm, nccl, probing, training, workload
 from .ended import Ended
 from .results import Ending, JobResult, Judgement
 
 _NOT_THE_TEST_S_DOING = {
-    "setup": Judgement("setup", "SetupFailed"),
+    "setup": Judgement("setup", SETUP_FAILED),
     "disrupted": Judgement("unproven", "Disrupted"),
     "unhealthy": Judgement("unproven", NODE_UNHEALTHY),
 }

@@ -49,8 +49,9 @@ def conclude(
 ) -> Conclusion:
     """`stopped` is why the run ended early, if it did."""
     common = widespread(health, len(plan.nodes))
-    gone = {finding.node: finding.message for finding in health if finding.gone}
-    results = [_excused(plan, result, gone) for result in results] if gone else results
+    departed = {finding.node: finding.message for finding in health if finding.gone}
+    results = [_excused(plan, result, departed) for result in results] if departed else results
+    gone = {finding.node: finding for finding in health if finding.gone or finding.set_aside}
     signals = of_nodes(plan, results)
     verdicts = _node_verdicts(plan, results, signals)
     idle = {node.name for node in verdicts if node.reason == NOT_CHOSEN}
@@ -68,7 +69,7 @@ def conclude(
     short = {index for index, check in enumerate(plan.checks) if check.findings and check.findings.untested}
     unsettled += [result for result in results if result.key.check in short]
     gaps = [stopped] if stopped else _jobs(plan, unsettled, "unproven")
-    gaps = [*[message for name, message in gone.items() if name not in idle][:3], *gaps]
+    gaps = [*[finding.message for name, finding in gone.items() if name not in idle][:3], *gaps]
     for rule in sorted(common):
         gaps.insert(0, f"Most nodes at once: each {plan.health[rule].says}. Look for a cause that they share.")
     if plan.nodes:
@@ -133,10 +134,13 @@ def _found(plan: Plan) -> dict[str, tuple[Verdict, str, str]]:
 
 
 def _with_health(
-    node: NodeVerdict, blamed: dict[str, str], doubted: dict[str, str], gone: dict[str, str]
+    node: NodeVerdict, blamed: dict[str, str], doubted: dict[str, str], gone: dict[str, HealthFinding]
 ) -> NodeVerdict:
-    if node.name in gone and node.verdict != "failed" and node.reason != NOT_CHOSEN:
-        return replace(node, verdict="untested", reason=NODE_GONE, message=gone[node.name])
+    if (why := gone.get(node.name)) and node.reason != NOT_CHOSEN:
+        # A departure may have caused the doubt about a node. Trouble with its set-up explains none.
+        stands = node.verdict == "failed" or (node.verdict == "suspect" and why.set_aside)
+        untested = replace(node, verdict="untested", reason=why.set_aside or NODE_GONE, message=why.message)
+        return node if stands else untested
     if node.name in blamed:
         return replace(node, verdict="failed", reason=HARDWARE, message=blamed[node.name])
     if node.name in doubted and node.verdict in ("passed", "untested"):

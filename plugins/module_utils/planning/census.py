@@ -19,13 +19,26 @@ _SLOWEST_FABRIC = 200  # Gb/s; an HGX B200 has InfiniBand ports of 100 that only
 
 
 def take_census(plan: Plan, ports: Mapping[str, Sequence[Port]]) -> Amendment:
+    """Each GPU model's nodes are held against each other."""
+    parts = []
+    for model in dict.fromkeys(check.model for check in plan.checks):
+        nodes = {node for check in plan.checks if check.model == model for node in check.scope}
+        parts.append(_of_model(plan, model, {node: own for node, own in ports.items() if node in nodes}))
+    return Amendment(
+        {index: check for part in parts for index, check in part.checks.items()},
+        [exclusion for part in parts for exclusion in part.excluded],
+        [note for part in parts for note in part.notes],
+    )
+
+
+def _of_model(plan: Plan, model: str, ports: Mapping[str, Sequence[Port]]) -> Amendment:
     seen = {node: own for node, own in ports.items() if own}
     fastest = Counter(_fastest(own) for own in seen.values())
     # The fleet's usual, so that a node that has lost a port is held to what the others have.
     gbps, count = max(fastest, key=lambda found: (fastest[found], found), default=(0, 0))
     infiniband = [any(p.active and p.infiniband and p.gbps >= _SLOWEST_FABRIC for p in own) for own in ports.values()]
     has_rdma = bool(plan.expected_nics) or (bool(infiniband) and all(infiniband) and not plan.expects_tcp)
-    checks = {index: _informed(check, count, gbps, has_rdma) for index, check in enumerate(plan.checks)}
+    checks = {i: _informed(check, count, gbps, has_rdma) for i, check in enumerate(plan.checks) if check.model == model}
     changed = {index: check for index, check in checks.items() if check != plan.checks[index]}
     if not plan.expected_nics:
         return Amendment(changed)

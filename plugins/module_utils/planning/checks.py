@@ -12,10 +12,10 @@ from ..documents.certification import CertificationSpec
 from ..documents.options import GangScheduler, Options
 from ..documents.templates import TEMPLATES
 from ..errors import ReadinessError, counted, some
-from ..fleet.screening import Fleet
+from ..fleet.screening import Exclusion, Fleet
 from ..judging.limits import can_fail
 from ..units import parse_duration, parse_size
-from . import grouping, nics, storage
+from . import drivers, grouping, nics, storage
 from .budget import allow
 from .categories import Resolved, resolve
 from .megatron import Megatron
@@ -29,22 +29,39 @@ from .stages import Search
 from .tailoring import Family, Tailoring
 
 _FAMILIES: dict[str, Family] = {"dcgmi": "diagnostic", "gemm": "compute", "probe": "compute"}
+_ALONE = (
+    "is the only node of its GPU model that can be tested, so nothing tests its network. "
+    "To pass it without that, certify it by itself, with certify_nodes."
+)
+_MEGATRON_SOURCE = "https://github.com/NVIDIA/Megatron-LM.git"  # as in catalog/scripts/megatron.sh
 _HOST_NETWORK = {"spec": {"hostNetwork": True, "dnsPolicy": "ClusterFirstWithHostNet"}}
 
 
-def plan_certification(inputs: Inputs, spec: CertificationSpec, source: str) -> Plan:
+def plan_certification(inputs: Inputs, spec: CertificationSpec, source: str) -> list[Plan]:
+    """One for each GPU model."""
     items = resolve(spec, source, inputs.catalog)
     asked = [item.options.gpus_per_node or 0 for item in items]
-    site = Site.find(inputs, spec.target, max(asked) if all(asked) else None, spec.fabric)
+    sites = Site.for_each_model(inputs, spec.target, max(asked) if all(asked) else None, spec.fabric)
+    return [_plan_site(site, items, inputs.request.placement.gang(spec.gang_scheduler)) for site in sites]
+
+
+def _plan_site(site: Site, items: list[Resolved], gang: GangScheduler | None) -> Plan:
     site.require_fabric(own_access=any(item.uses_nics and nics.states_own_access(item.options) for item in items))
     # All are tailored first, because each may leave nodes out.
-    drafts = [_Draft.tailored(item, site, spec.gang_scheduler) for item in items]
+    drafts = [_Draft.tailored(item, site, gang) for item in items]
+    for draft in drafts:
+        site.fleet.exclude(draft.old_drivers())
     checks = [draft.check() for draft in drafts]
-    if suite := inputs.request.suite:
-        times = [each.time for each in inputs.catalog.suites[suite].checks]
+    if suite := site.inputs.request.suite:
+        times = [each.time for each in site.inputs.catalog.suite(suite).checks]
         times = [None] * (len(checks) - len(times)) + times  # a handoff may have put the inventory first
         checks = [allow(c, parse_duration(time)) if time else c for c, time in zip(checks, times, strict=True)]
-    return site.plan(_applicable(checks, site.fleet) if inputs.request.suite else checks)
+        checks = _applicable(checks, site.fleet)
+    plan = site.plan(checks)
+    if site.model and len(plan.nodes) == 1 and any(item.scale != "intra-node" for item in items):
+        # It runs its checks all the same, since they may find a fault.
+        return replace(plan, excluded=[*plan.excluded, Exclusion(plan.nodes[0], "untested", "NoPartner", _ALONE)])
+    return plan
 
 
 @dataclass(frozen=True)
@@ -120,7 +137,23 @@ class _Draft:
     def _options(self) -> Options:
         """The user's, over the platform's, over the entry's."""
         platform = Options.model_validate(self.tailoring.defaults | {"image": self.tailoring.image})
-        return self.item.given.over(platform.over(self.item.defaults))
+        options, catalog = self.item.given.over(platform.over(self.item.defaults)), self.site.inputs.catalog
+        variables = self.site.inputs.request.placement
+        if variables.image and not self.item.given.image and str(options.image).startswith(f"{catalog.images.stock}:"):
+            options = options.model_copy(update={"image": variables.image})
+        return options.model_copy(update={"source_repo": options.source_repo or variables.source_repo})
+
+    def old_drivers(self) -> list[Exclusion]:
+        """By the nodes' labels. Once the image is pulled, the nodes themselves are asked."""
+        inputs, image = self.site.inputs, str(self._options.image)
+        if not inputs.request.placement.driver_check or self.item.entry.probe == "inventory":
+            return []
+        cuda = drivers.cuda_of(image, inputs.catalog.images)
+        return [
+            Exclusion(node.name, "untested", drivers.DRIVER_TOO_OLD, why)
+            for node in self.site.fleet.eligible
+            if (why := drivers.why_too_old(node.identity.get("driverLabel", ""), image, cuda, inputs.catalog.images))
+        ]
 
     @cached_property
     def _megatron(self) -> Megatron | None:
@@ -164,10 +197,10 @@ class _Draft:
         options, diagnose = self._options, self.item.scale == "diagnose"
         if not self.site.isolates(self.item.category.entry, asked=diagnose or bool(options.min_group_size)):
             return None
-        request, suites = self.site.inputs.request, self.site.inputs.catalog.suites
+        request, catalog = self.site.inputs.request, self.site.inputs.catalog
         search = Search(diagnose, options.min_group_size or 2, nvlink_domains=self._nvlink_in_racks(env))
         search = replace(search, node_tolerance=request.node_tolerance)
-        search = replace(search, rounds=suites[request.suite].screening_rounds) if request.suite else search
+        search = replace(search, rounds=catalog.suite(request.suite).screening_rounds) if request.suite else search
         return search if self.item.entry.runs_nccl or self.item.entry.probe in ("matmul", "bandwidth") else None
 
     def _fit(self, nodes: int) -> int:
@@ -227,6 +260,7 @@ class _Draft:
             pod=merge({}, *parts),
             objects=[*tailoring.objects, *storage.claims(options)],
             capabilities=entry.capabilities,
+            source=(options.source_repo or _MEGATRON_SOURCE) if self._megatron else "",
         )
 
     def _command(self) -> list[str]:
@@ -260,6 +294,11 @@ class _Draft:
             for metric, limit in check.thresholds.items()
             if not can_fail(metric, limit)
         ]
+        if check.workload.source == _MEGATRON_SOURCE:
+            notes.append(
+                f"its pods clone {_MEGATRON_SOURCE}, unless the image has /opt/megatron-lm; "
+                "without a route there, set certify_source_repo to a mirror"
+            )
         if check.output == "gemm" and not check.floor_tflops:
             notes.append(
                 f"no floor is known for {self.site.fleet.architecture}; set gemmFloorTFLOPS to judge its speed"

@@ -12,6 +12,8 @@ from ..credentials import BLANK
 from ..documents.request import Timeouts
 from ..documents.secrets import Secrets
 from ..fleet.ports import LIST_PORTS
+from ..fleet.versions import LIST_VERSIONS
+from . import queues
 from .merging import merge
 from .naming import JOB_LABEL, MANAGED, PULL_LABEL, JobKey, RunIdentity
 from .plan import CONTAINER, REPLICATED_JOB, Object, Plan
@@ -22,6 +24,9 @@ from .secrecy import Vault
 _SURELY_A_SECRET = 8  # characters
 TRAINER_API = "trainer.kubeflow.org/v1alpha1"
 _KEPT_FOR_RESUME = 7 * 24 * 3600  # finished pods hold logs, and no GPUs
+_LOOK_AT_NODE = f"{LIST_PORTS} >/dev/termination-log; {LIST_VERSIONS} >>/dev/termination-log; exit 0"
+_REACH_SOURCE = 'test -f /opt/megatron-lm/pretrain_gpt.py || timeout 60 git ls-remote -- "$READINESS_SOURCE_REPO" HEAD'
+_ASKING_FOR_SOURCE = 2  # nodes
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,12 @@ class Pull:
     image: str
     secrets: tuple[str, ...]
     needs_shell: bool
+    source: str = ""  # a git repository, which it asks for an answer in place of looking at the node
+
+    @property
+    def task(self) -> tuple[str, tuple[str, ...], str]:
+        """The same on every node."""
+        return self.image, self.secrets, self.source
 
 
 @dataclass(frozen=True)
@@ -73,22 +84,37 @@ class Manifests:
                 pinned = (node for group in check.groups for node in group.nodes)
                 nodes.setdefault((image, tuple(check.workload.pull_secrets)), set()).update(pinned)
         wrapped = {check.workload.image for check in self.plan.checks if check.workload.wrapped}
-        return [
+        pulls = [
             Pull(f"{self.run.prefix}-pull{number}-{position}", node, image, secrets, image in wrapped)
             for number, (image, secrets) in enumerate(nodes, 1)
             for position, node in enumerate(sorted(nodes[image, secrets]))
         ]
+        cloning = {(c.workload.image, c.workload.source): c for c in self.plan.runnable if c.workload.source}
+        return pulls + [
+            Pull(f"{self.run.prefix}-source{number}-{position}", node, image, tuple(c.workload.pull_secrets), True, url)
+            for number, ((image, url), c) in enumerate(cloning.items(), 1)
+            for position, node in enumerate(c.scope[:_ASKING_FOR_SOURCE])
+        ]
 
     def pull_pod(self, pull: Pull) -> Object:
+        env = {"NVIDIA_VISIBLE_DEVICES": "void"}  # CUDA images claim every GPU otherwise
+        env |= {"GIT_TERMINAL_PROMPT": "0", "READINESS_SOURCE_REPO": pull.source} if pull.source else {}
         container = {
             "name": CONTAINER,
             "image": pull.image,
-            "command": ["/bin/sh", "-c", f"{LIST_PORTS} >/dev/termination-log; exit 0"],
-            "env": [{"name": "NVIDIA_VISIBLE_DEVICES", "value": "void"}],  # CUDA images claim every GPU otherwise
+            "command": ["/bin/sh", "-c", _REACH_SOURCE if pull.source else _LOOK_AT_NODE],
+            "env": [{"name": name, "value": value} for name, value in env.items()],
         }
-        spec = basics(list(pull.secrets), self.timeouts.pull + START_MARGIN) | {"tolerations": [{"operator": "Exists"}]}
+        container |= {"terminationMessagePolicy": "FallbackToLogsOnError"} if pull.source else {}
+        spec = basics(self.run.secret_names(pull.secrets), self.timeouts.pull + START_MARGIN)
         pod = self._object("v1", "Pod", pull.name, {PULL_LABEL: "true"})
-        return pod | {"spec": spec | {"nodeName": pull.node, "containers": [container]}}
+        placement = self.plan.pull_pod or {"spec": {"tolerations": [{"operator": "Exists"}]}}
+        return dict(merge(pod, placement, {"spec": spec | {"nodeName": pull.node, "containers": [container]}}))
+
+    def copy_of(self, secret: str, original: Object) -> Object:
+        """Of a pull secret in another namespace."""
+        (name,) = self.run.secret_names([secret])
+        return self._object("v1", "Secret", name) | {"type": original["type"], "data": original.get("data") or {}}
 
     def job_objects(self, key: JobKey) -> list[Object]:
         """What starts one job, in the order of creation."""
@@ -105,11 +131,14 @@ class Manifests:
         for each in check.workload.objects:
             sized = merge(each, {"spec": {"numNodes": group.size}}) if each["kind"] == "ComputeDomain" else each
             made.append(self._adopted(renamed(sized, names), names[each["kind"], each["metadata"]["name"]]))
+        if pod_group := queues.pod_group(check.workload, group.size):
+            made.append(self._adopted(pod_group, self._first_name(key)))
         return made
 
     def job(self, key: JobKey) -> Object:
         spec = self._job_spec(key) | {"ttlSecondsAfterFinished": _KEPT_FOR_RESUME}
-        job: Object = merge(self._job_object("batch/v1", "Job", key, labelled=True), _gang(spec))
+        spec |= queues.suspension(self.plan.checks[key.check].workload)
+        job: Object = merge(self._job_object("batch/v1", "Job", key, labelled=True), queues.gang_marks(spec))
         return job | {"spec": spec}
 
     def bare_pod(self, key: JobKey) -> Object:
@@ -149,10 +178,14 @@ class Manifests:
 
     def _template(self, key: JobKey) -> Object:
         template, names = Pods(self.run, self.plan, self.timeouts).template(key), self._companion_names(key)
+        template = merge(template, queues.in_pod_group(self.plan.checks[key.check].workload, self._first_name(key)))
         return self._vault.referred_to(dict(renamed(template, names)) if names else template)
 
+    def _first_name(self, key: JobKey) -> str:
+        return self.run.job_name(replace(key, attempt=0))
+
     def _companion_names(self, key: JobKey) -> dict[tuple[str, str], str]:
-        job = self.run.job_name(replace(key, attempt=0))
+        job = self._first_name(key)
         return {(kind, name): f"{job}-{name}" for kind, name in made_by(self.plan.checks[key.check].workload.objects)}
 
     def _adopted(self, manifest: Object, name: str) -> Object:
@@ -160,7 +193,8 @@ class Manifests:
 
     def _job_spec(self, key: JobKey) -> Object:
         template, (check, group) = self._template(key), self.plan.locate(key)
-        size, start = group.size, check.timeouts(self.timeouts).start
+        size, timeouts = group.size, check.timeouts(self.timeouts)
+        waiting = math.ceil(timeouts.start + timeouts.queue)
         return {
             "completionMode": "Indexed",
             "completions": size,
@@ -168,7 +202,7 @@ class Manifests:
             # Per index, so that one pod's failure does not delete the others and their logs.
             "backoffLimitPerIndex": 0,
             # The pods' own deadline keeps their logs, so it comes first. This one is for pods that never start.
-            "activeDeadlineSeconds": template["spec"]["activeDeadlineSeconds"] + math.ceil(start),
+            "activeDeadlineSeconds": template["spec"]["activeDeadlineSeconds"] + waiting,
             "template": template,
         }
 
@@ -184,7 +218,7 @@ class Manifests:
         """
         spec = self._job_spec(key)
         labels = {"trainer.kubeflow.org/trainjob-ancestor-step": "trainer"}
-        metadata = merge({"metadata": {"labels": labels}}, _gang(spec))
+        metadata = merge({"metadata": {"labels": labels}}, queues.gang_marks(spec))
         replicated = {"name": REPLICATED_JOB, "template": metadata | {"spec": spec}}
         job_set = {"network": {"publishNotReadyAddresses": True}, "replicatedJobs": [replicated]}
         runtime = {"mlPolicy": {"numNodes": spec["completions"]}, "template": {"spec": job_set}}
@@ -192,13 +226,16 @@ class Manifests:
 
     def _train_job(self, key: JobKey) -> Object:
         spec = {"runtimeRef": {"kind": "TrainingRuntime", "name": self.run.job_name(key)}}
+        spec |= queues.suspension(self.plan.checks[key.check].workload)
         return self._job_object(TRAINER_API, "TrainJob", key, labelled=True) | {"spec": spec}
 
     def _job_object(self, api_version: str, kind: str, key: JobKey, *, labelled: bool = False) -> Object:
-        """`labelled` adds the user's labels, such as a queue's."""
-        name = self.run.job_name(key)
-        labels = self.plan.checks[key.check].workload.labels if labelled else {}
-        return self._object(api_version, kind, name, labels | {JOB_LABEL: name})
+        """`labelled` adds the user's labels, such as a queue's, and annotations."""
+        name, workload = self.run.job_name(key), self.plan.checks[key.check].workload
+        made = self._object(api_version, kind, name, (workload.labels if labelled else {}) | {JOB_LABEL: name})
+        if labelled and workload.annotations:
+            made["metadata"]["annotations"] = dict(workload.annotations)
+        return made
 
     def _object(self, api_version: str, kind: str, name: str, labels: Mapping[str, str] | None = None) -> Object:
         metadata = {"name": name, "namespace": self.run.namespace, "labels": {**(labels or {}), **self.run.labels}}
@@ -211,12 +248,3 @@ def _with_text(data: Any, change: Callable[[str], str]) -> Any:
     if isinstance(data, list):
         return [_with_text(each, change) for each in data]
     return change(data) if isinstance(data, str) else data
-
-
-def _gang(job_spec: Object) -> Object:
-    """What a batch Job must carry for a gang scheduler. Without the count, KAI places its pods one by one."""
-    pod = job_spec["template"]
-    if "schedulerName" not in pod["spec"]:
-        return {}
-    annotations = {"kai.scheduler/batch-min-member": str(job_spec["completions"])}
-    return {"metadata": {"labels": pod["metadata"]["labels"], "annotations": annotations}}

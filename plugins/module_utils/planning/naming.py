@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 MANAGED = {"app.kubernetes.io/managed-by": "readiness.gpu"}
@@ -42,6 +43,10 @@ class RunIdentity:
     @property
     def workload_selector(self) -> str:
         return f"{RUN_ID_LABEL}={self.id},!{JOURNAL_LABEL}"
+
+    def secret_names(self, secrets: Iterable[str]) -> list[str]:
+        """What pods call their pull secrets. One that is given as NAMESPACE/NAME is the run's own copy."""
+        return [f"{self.prefix}-{name.replace('/', '.')}" if "/" in name else name for name in secrets]
 
     def job_name(self, key: JobKey) -> str:
         attempt = f"-a{key.attempt + 1}" if key.attempt else ""

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from ..documents.placement import KUEUE_LABEL
 from ..documents.request import Timeouts
 from ..fleet.scope import Scope
 from ..fleet.screening import Exclusion
@@ -67,6 +68,18 @@ class Workload:
     capabilities: list[str] = field(default_factory=list)
     pod: Object = field(default_factory=dict)  # merged over the pod's template
     objects: list[Object] = field(default_factory=list)  # each job gets its own copies
+    annotations: dict[str, str] = field(default_factory=dict)  # of the Job or TrainJob
+    source: str = ""  # the git repository that its pods clone, unless the image has a copy
+
+    @property
+    def scheduler(self) -> str:
+        """Empty for Kubernetes' own."""
+        name: str = self.pod.get("spec", {}).get("schedulerName", "")
+        return "" if name == "default-scheduler" else name
+
+    @property
+    def queued(self) -> bool:
+        return bool(self.scheduler) or KUEUE_LABEL in self.labels
 
     @property
     def wrapped(self) -> bool:
@@ -147,10 +160,20 @@ class Check:
     search: Search | None = None
     findings: Findings | None = None  # once a search has ended
     stage: Stage | None = None
+    model: str = ""  # of its nodes' GPUs, if the run has several
 
     @property
     def entry(self) -> str:
         return f"{self.domain}/{self.variant}"
+
+    @property
+    def title(self) -> str:
+        return f"{self.entry} ({self.model})" if self.model else self.entry
+
+    @property
+    def needs_cuda(self) -> bool:
+        """Whether it runs the CUDA of its image. DCGM has one for each driver, and the user's own workload may."""
+        return not (self.workload.own or self.output == "dcgmi" or (self.probe and self.probe.name == "inventory"))
 
     @property
     def jobs(self) -> int:
@@ -168,10 +191,13 @@ class Check:
         return self.through_nics or group.size > 1
 
     def timeouts(self, usual: Timeouts) -> Timeouts:
-        """Nothing is pulled ahead for an unpinned job, and a gang waits in its scheduler's queue."""
+        """Nothing is pulled ahead for an unpinned job, and a queue may bind a job's pods one by one."""
         start = usual.start + usual.pull * self.unpinned
-        queued = self.workload.pod.get("spec", {}).get("schedulerName", "default-scheduler") != "default-scheduler"
-        return replace(usual, start=start, schedule=self.schedule_timeout or (start if queued else usual.schedule))
+        if not self.workload.queued:
+            return replace(usual, start=start, schedule=self.schedule_timeout or usual.schedule, queue=0)
+        return replace(
+            usual, start=start, schedule=self.schedule_timeout or start, queue=self.schedule_timeout or usual.queue
+        )
 
 
 @dataclass(frozen=True)
@@ -210,6 +236,8 @@ class Plan:
     scope: Scope | None = None  # of a handoff's round
     figures: Object = field(default_factory=dict)  # catalog/figures.yml, for GPUs that only the inventory names
     quarantined: dict[str, str] = field(default_factory=dict)  # node -> the record of its quarantine, as it was found
+    images: list[str] = field(default_factory=list)  # under their own names, not a mirror's
+    pull_pod: Object = field(default_factory=dict)  # merged over the pods that pull them
 
     @property
     def asked(self) -> list[Check]:
@@ -217,8 +245,9 @@ class Plan:
 
     @property
     def all_fabric_faults(self) -> list[FabricFault]:
-        found = [fault for check in self.checks if check.findings for fault in check.findings.faults]
-        return list({(fault.kind, fault.name): fault for fault in found[::-1]}.values())[::-1] + self.fabric_faults
+        found = [(check.model, fault) for check in self.checks if check.findings for fault in check.findings.faults]
+        first = {(model, fault.kind, fault.name): fault for model, fault in found[::-1]}
+        return list(first.values())[::-1] + self.fabric_faults
 
     def parent(self, index: int) -> int:
         """The check that was asked for, and that this one is or serves."""
@@ -250,8 +279,8 @@ class Plan:
 
     @property
     def gpus_reserved(self) -> dict[str, int]:
-        """The same, where no other node will do."""
-        return self._most_gpus([check for check in self.checks if not check.unpinned])
+        """The same, where no other node will do and no queue waits for them."""
+        return self._most_gpus([check for check in self.checks if not (check.unpinned or check.workload.queued)])
 
     def racks_spanned(self, nodes: Sequence[str]) -> int:
         """0 if some node's rack is not known."""

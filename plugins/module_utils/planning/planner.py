@@ -6,18 +6,21 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from ..documents.baseline import MODEL_JOINT
 from ..documents.bundle import Part
 from ..documents.catalog import Catalog
 from ..documents.certification import Certification
 from ..documents.request import Request
+from ..documents.target import Target
 from ..errors import ReadinessError
 from ..fleet.survey import Survey
 from .budget import within_budget
 from .categories import resolve
 from .checks import plan_certification
 from .images import mirrored, with_images
+from .placing import placed
 from .plan import Plan
-from .sites import Inputs, Lookup
+from .sites import Inputs, Lookup, tolerations
 from .workflows import plan_workload
 
 
@@ -41,25 +44,40 @@ def make_plan(
     one_look = len(parts) == 1 and isinstance(parts[0].document, Certification)  # so thousands need not be held
     inputs = Inputs(request, catalog, node_objects if one_look else list(node_objects), survey or Survey(), lookup)
     plan = _combined([_plan_part(inputs, part) for part in parts])
+    _refuse_idle_variables(plan, request)
+    plan = placed(plan, request.placement, tolerations(Target(), request.placement.tolerations, pinned=True))
+    images = sorted({image for check in plan.runnable for image in check.workload.images})
     workloads = [with_images(c.workload, lambda image: mirrored(image, request.image_mirror)) for c in plan.checks]
-    plan = replace(plan, checks=[replace(c, workload=w) for c, w in zip(plan.checks, workloads, strict=True)])
-    return within_budget(_with_baseline(plan, request), request.time_budget)
+    checks = [replace(c, workload=w) for c, w in zip(plan.checks, workloads, strict=True)]
+    return within_budget(_with_baseline(replace(plan, checks=checks, images=images), request), request.time_budget)
+
+
+def _refuse_idle_variables(plan: Plan, request: Request) -> None:
+    image, source = request.placement.image, request.placement.source_repo
+    if image and plan.runnable and all(check.workload.image != image for check in plan.checks):
+        raise ReadinessError("certify_image has no effect: no check here runs in the stock image. Remove it.")
+    if source and plan.runnable and all(check.workload.source != source for check in plan.checks):
+        raise ReadinessError("certify_source_repo has no effect: no check here clones Megatron-LM from it. Remove it.")
 
 
 def _with_baseline(plan: Plan, request: Request) -> Plan:
     if not (baseline := request.baseline):
         return plan
-    if baseline.gpu != plan.architecture or baseline.simulated > plan.simulated:
+    if set(baseline.models).isdisjoint(plan.architecture.split(MODEL_JOINT)) or baseline.simulated > plan.simulated:
         theirs = "simulated " * baseline.simulated + baseline.gpu
         raise ReadinessError(f"certify_baseline is of {theirs} nodes, and these are {plan.architecture}. Remove it.")
-    checks = [replace(c, baseline=baseline.figures.get(c.entry, {}), tolerance=request.tolerance) for c in plan.checks]
-    notes = [f"{check.entry}: the baseline has no figure for it." for check in checks if not check.baseline]
+    checks = [
+        replace(c, baseline=baseline.of(c.entry, c.model or plan.architecture), tolerance=request.tolerance)
+        for c in plan.checks
+    ]
+    notes = [f"{check.title}: the baseline has no figure for it." for check in checks if not check.baseline]
     return replace(plan, checks=checks, notes=plan.notes + notes)
 
 
 def _plan_part(inputs: Inputs, part: Part) -> Plan:
     if isinstance(part.document, Certification):
-        return plan_certification(inputs, part.document.spec, part.source)
+        plans = plan_certification(inputs, part.document.spec, part.source)
+        return replace(_combined(plans), architecture=MODEL_JOINT.join(plan.architecture for plan in plans))
     return plan_workload(inputs, part.document, part.source)
 
 

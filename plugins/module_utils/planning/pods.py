@@ -48,7 +48,8 @@ class Pods:
         volumes = self._volumes(workload, group.size)
         container = self._container(name, workload, group.size, start)
         container["volumeMounts"] = [{"name": volume["name"], "mountPath": path} for path, volume in volumes.items()]
-        spec = basics(workload.pull_secrets, start + 2 * START_MARGIN + check.timeout)
+        secrets = self.run.secret_names(workload.pull_secrets)
+        spec = basics(secrets, start + 2 * START_MARGIN + check.timeout)
         spec |= {"subdomain": name, "containers": [container], "volumes": list(volumes.values())}
         pod: Object = merge({"metadata": {"annotations": annotations}, "spec": spec}, workload.pod)
         pod["metadata"]["labels"] = pod["metadata"].get("labels", {}) | self.run.labels | {JOB_LABEL: name}

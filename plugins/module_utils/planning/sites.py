@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..documents.catalog import Catalog, Rule
 from ..documents.options import GangScheduler, Options
+from ..documents.placement import KUEUE_LABEL, VOLCANO, Toleration
 from ..documents.request import Request
 from ..documents.target import Target
 from ..errors import ReadinessError, some
 from ..fleet.discovery import Discovery, discover, why_no_gpu_nodes
-from ..fleet.nodes import GPU, QUARANTINED_TAINT, UNCERTIFIED_TAINT
+from ..fleet.models import by_model
+from ..fleet.nodes import GPU, QUARANTINED_TAINT, UNCERTIFIED_TAINT, Node
 from ..fleet.scope import Scope
 from ..fleet.screening import CORDON_TAINT, MIXED, Exclusion, Fleet, screen
 from ..fleet.survey import Survey
@@ -21,6 +23,7 @@ from ..search.findings import FabricFault
 from ..units import parse_duration
 from . import nics
 from .plan import Check, Object, Plan
+from .queues import VOLCANO_QUEUE
 from .ratings import stated_nics
 from .tailoring import Family, Situation, Tailoring, tailor
 
@@ -46,34 +49,51 @@ class Site:
     fleet: Fleet
     fabric: str | None  # as promised
     fabric_faults: list[FabricFault] = field(default_factory=list)
+    model: str = ""  # if the document's nodes have several
 
     @classmethod
     def find(
         cls, inputs: Inputs, target: Target, gpus: int | None, fabric: str | None, labels: Sequence[str] = ()
     ) -> Site:
         """`gpus` is the most that the document asks for on a node, and `labels` are those that it groups by."""
+        return cls._screened(inputs, target, _discovered(inputs, target, labels), gpus, fabric)
+
+    @classmethod
+    def for_each_model(cls, inputs: Inputs, target: Target, gpus: int | None, fabric: str | None) -> list[Site]:
+        found = _discovered(inputs, target, ())
+        if len(models := by_model(found.gpu_nodes)) == 1:
+            return [cls._screened(inputs, target, found, gpus, fabric)]
+        return [
+            replace(
+                cls._screened(inputs, target, found, gpus, fabric, nodes),
+                model=model,
+                found=replace(found, targeted=nodes),
+            )
+            for model, nodes in models.items()
+        ]
+
+    @classmethod
+    def _screened(
+        cls,
+        inputs: Inputs,
+        target: Target,
+        found: Discovery,
+        gpus: int | None,
+        fabric: str | None,
+        among: list[Node] | None = None,
+    ) -> Site:
         request = inputs.request
-        scope, expect, aim = request.scope, request.expect, target
-        if scope:  # whoever chose its nodes also counts them
-            aim, expect = target.narrowed(scope.nodes, scope.partners), expect.model_copy(update={"nodes": None})
-        kept = list(filter(None, [*labels, request.rack_label]))
-        found = discover(
-            inputs.nodes,
-            aim,
-            inputs.catalog,
-            request.platform,
-            request.rack_label,
-            survey=inputs.survey,
-            keep_labels=kept,
-        )
-        fleet = screen(found, aim, expect, gpus)
+        scope, target = request.scope, request.placement.aimed(target)
+        # Whoever chose a scope's nodes also counts them.
+        expect = request.expect.model_copy(update={"nodes": None}) if scope else request.expect
+        fleet = screen(found, _in_scope(target, scope), expect, gpus, among)
         if scope:
             _apply(scope, fleet)
         if fleet.platform == MIXED:
             examples = {node.platform: f"{node.platform} ({node.name})" for node in reversed(found.gpu_nodes)}
             raise ReadinessError(
                 f"The targeted nodes are on several platforms: {', '.join(sorted(examples.values()))}. "
-                "Narrow spec.target, or set certify_platform."
+                "Choose some with certify_node_selector, or set certify_platform."
             )
         if not found.gpu_nodes:
             if not fleet.shortfalls:
@@ -152,12 +172,23 @@ class Site:
 
     def placement(self, gang: GangScheduler | None, *, pinned: bool = True) -> Object:
         """The part of a pod that gets it onto these nodes."""
-        spec: Object = {"tolerations": _tolerations(self.target, pinned)}
-        if pinned and self.target.taint_selectors and any(node.quarantined for node in self.fleet.eligible):
+        given = self.inputs.request.placement
+        spec: Object = {"tolerations": tolerations(self.target, given.tolerations, pinned=pinned)}
+        listed = self.target.taint_selectors or given.tolerations
+        if pinned and listed and any(node.quarantined for node in self.fleet.eligible):
             spec["tolerations"].append({"key": CORDON_TAINT, "operator": "Exists"})
+        if KUEUE_LABEL in given.kueue_labels | given.labels and (shared := self._shared_labels()):
+            spec["nodeSelector"] = shared  # Kueue chooses a flavor by labels, and overlooks the nodes' names
         if not gang:
             return {"spec": spec}
-        return {"metadata": {"labels": gang.labels}, "spec": spec | {"schedulerName": gang.scheduler_name}}
+        metadata: Object = {"labels": gang.labels}
+        if gang.scheduler_name == VOLCANO:
+            metadata["annotations"] = {VOLCANO_QUEUE: gang.queue or "default"}
+        return {"metadata": metadata, "spec": spec | {"schedulerName": gang.scheduler_name}}
+
+    def _shared_labels(self) -> dict[str, str]:
+        each = [set(node.labels.items()) for node in self.fleet.eligible]
+        return dict(sorted(set.intersection(*each))) if each else {}
 
     def plan(self, checks: list[Check], health: Sequence[str] = ()) -> Plan:
         """`health` are the document's own rules."""
@@ -167,7 +198,7 @@ class Site:
             name=request.name,
             namespace=request.namespace,
             platform=fleet.platform,
-            architecture=fleet.architecture,
+            architecture=self.model or fleet.architecture,
             simulated=any(node.simulated for node in self.found.targeted),
             launcher="trainjob" if request.launcher == "trainjob" else "job",
             nodes=[node.name for node in fleet.eligible],
@@ -175,7 +206,7 @@ class Site:
             cordoned=[node.name for node in fleet.eligible if node.cordoned],
             racks={node.name: node.rack for node in self.found.gpu_nodes if node.rack},
             excluded=sorted(fleet.excluded, key=lambda exclusion: exclusion.node),
-            checks=checks,
+            checks=[replace(check, model=self.model) for check in checks],
             health=[
                 HealthRule(rule.says, rule.expression, parse_duration(rule.after), rule.only_under_load, rule.departure)
                 for rule in [*own, *self.inputs.catalog.health.rules]
@@ -190,6 +221,24 @@ class Site:
             figures=self.inputs.catalog.figures.dumped(),
             quarantined={node.name: node.quarantine for node in self.found.gpu_nodes if node.quarantined},
         )
+
+
+def _discovered(inputs: Inputs, target: Target, labels: Sequence[str]) -> Discovery:
+    request, given = inputs.request, inputs.request.placement
+    flavors = [*given.node_selector, *inputs.catalog.gpus.model_labels, "node.kubernetes.io/instance-type"]
+    return discover(
+        inputs.nodes,
+        _in_scope(given.aimed(target), request.scope),
+        inputs.catalog,
+        request.platform,
+        request.rack_label,
+        survey=inputs.survey,
+        keep_labels=list(filter(None, [*labels, request.rack_label, *flavors])),
+    )
+
+
+def _in_scope(target: Target, scope: Scope | None) -> Target:
+    return target.narrowed(scope.nodes, scope.partners) if scope else target
 
 
 def _apply(scope: Scope, fleet: Fleet) -> None:
@@ -217,14 +266,14 @@ def _promised_fabric(stated: str | None, expected: str | None) -> str | None:
     return stated or (None if expected == "tcp" else expected)
 
 
-def _tolerations(target: Target, pinned: bool) -> list[dict[str, str]]:
+def tolerations(target: Target, given: Sequence[Toleration], *, pinned: bool) -> list[Object]:
     """Pods that are pinned to their nodes tolerate every taint by default."""
-    if pinned and not target.taint_selectors:
+    if pinned and not target.taint_selectors and not given:
         return [{"operator": "Exists"}]
     keys = (GPU, UNCERTIFIED_TAINT, QUARANTINED_TAINT if pinned else "kubernetes.io/arch")
-    tolerations = [{"key": key, "operator": "Exists"} for key in keys]
+    listed = [{"key": key, "operator": "Exists"} for key in keys]
     for selector in target.taint_selectors:
         terms = {"key": selector.key, "value": selector.value, "effect": selector.effect}
         operator = "Equal" if selector.value else "Exists"
-        tolerations.append({"operator": operator} | {name: value for name, value in terms.items() if value})
-    return tolerations
+        listed.append({"operator": operator} | {name: value for name, value in terms.items() if value})
+    return listed + [each.dumped() for each in given]

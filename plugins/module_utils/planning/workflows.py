@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from ..documents.job import Job, JobSpec
 from ..documents.model import validate
-from ..documents.options import Options, PodOptions
+from ..documents.options import GangScheduler, Options, PodOptions
 from ..documents.target import Target
 from ..documents.workflow import Diagnose, JobTemplate, Orchestration, Override, Workflow, WorkflowSpec
 from ..documents.workload_run import WorkloadRun, WorkloadRunSpec
@@ -37,6 +37,10 @@ class _Written:
     overrides: list[Override]
     run: WorkloadRunSpec | None = None  # only that kind gets the platform's overrides
     tailoring: Tailoring | None = None
+
+    @property
+    def gang(self) -> GangScheduler | None:
+        return self.site.inputs.request.placement.gang(self.spec.gang_scheduler)
 
 
 def plan_workload(inputs: Inputs, document: WorkloadRun | Workflow | Job, source: str) -> Plan:
@@ -126,7 +130,7 @@ def _circumstances(written: _Written) -> Circumstances:
 
 
 def _workload(written: _Written, lowered: Lowered, job: JobSpec, source: str) -> Workload:
-    site, run, tailoring, gang = written.site, written.run, written.tailoring, written.spec.gang_scheduler
+    site, run, tailoring, gang = written.site, written.run, written.tailoring, written.gang
     claims = "resourceClaims" in lowered.pod["spec"] and not run  # which may hold its GPUs
     asked = run.gpus_per_node if run and lowered.gpus is None else lowered.gpus
     gpus = site.gpus(asked, f"{source}: the number of GPUs for each node")
@@ -158,7 +162,7 @@ def _check(written: _Written, settled: Settled, lowered: Lowered, workload: Work
     site, job, orchestration = written.site, settled.job.spec, settled.orchestration
     performance, execution = written.spec.validation.performance, orchestration.execution
     groups, domains = _groups(written, orchestration, lowered.nodes, source)
-    placement = site.placement(written.spec.gang_scheduler, pinned=orchestration.placement == "Pinned")
+    placement = site.placement(written.gang, pinned=orchestration.placement == "Pinned")
     strict = orchestration.topology and orchestration.topology.strict_domain
     in_node = written.run and written.run.orchestration.test_scale == "intra-node"
     deadline = job.workload.train_job.active_deadline_seconds

@@ -28,6 +28,7 @@ from .results_file import build_report
 from .text import render_report
 
 REPORT_JSON = "report.json"
+_MANIFESTS = "manifests.yaml"
 CERTIFICATE = "certificate.json"
 DECISION = "handoff.json"
 _EARLIER = "earlier"
@@ -105,13 +106,30 @@ def logs_of(outcome: Outcome) -> dict[str, Evidence]:
 
 
 def write_manifests(objects: Iterable[dict[str, Any]], folder: Path, *, simulated: bool) -> tuple[Path, bool]:
-    file = folder / "manifests.yaml"
-    if file.is_file() and (text := file.read_text(errors="replace")).strip() and not _is_ours(text):
-        raise ReadinessError(
-            f"{file} is not a plan's, and would be overwritten. Move it, or change certify_output_dir."
-        )
+    file = folder / _MANIFESTS
+    if _text_of(file).strip() and not _is_ours(_text_of(file)):
+        raise _not_a_plan_s(file)
     stamp = f"# {SIMULATED}\n" if simulated else ""
     return file, write(file, stamp + yaml.dump_all(objects, Dumper=_Dumper, sort_keys=False, explicit_start=True))
+
+
+def write_images(images: Iterable[str], folder: Path) -> tuple[Path, bool]:
+    """The list has no room for a mark of ours, so an earlier plan's manifests vouch for it."""
+    file, text = folder / "images.txt", "".join(f"{image}\n" for image in images)
+    earlier = _text_of(folder / _MANIFESTS)
+    if earlier.strip() and not _is_ours(earlier):
+        raise _not_a_plan_s(folder / _MANIFESTS)
+    if any(line.rpartition("/")[2] not in earlier + text for line in _text_of(file).split()):
+        raise _not_a_plan_s(file)
+    return file, write(file, text)
+
+
+def _text_of(file: Path) -> str:
+    return file.read_text(errors="replace") if file.is_file() else ""
+
+
+def _not_a_plan_s(file: Path) -> ReadinessError:
+    return ReadinessError(f"{file} is not a plan's, and would be overwritten. Move it, or change certify_output_dir.")
 
 
 def _is_ours(manifests: str) -> bool:

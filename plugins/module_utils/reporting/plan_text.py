@@ -25,7 +25,7 @@ def render_plan(plan: Plan, notes: list[str]) -> str:
         ]
     )
     for check in plan.checks:
-        lines += card(check.entry, _check(check))
+        lines += card(check.title, _check(check))
     findings = plan.shortfalls + [f"{e.node} ({e.verdict}) {e.message}" for e in plan.excluded]
     if findings:
         lines += card("The run cannot pass", bullets(findings))
@@ -46,6 +46,7 @@ def _check(check: Check) -> list[str]:
             ("At once", check.max_concurrent or None),
             ("Each pod", ", ".join([counted(workload.gpus, "GPU"), *access])),
             ("Image", workload.image),
+            ("Clones", workload.source),
             ("Command", shlex.join(workload.command) or "the image's own"),
             ("Overrides", ", ".join(check.overrides) or "none applied"),
             ("Also made", ", ".join(each["kind"] for each in workload.objects)),

@@ -17,13 +17,13 @@ from ..planning.plan import Plan
 from ..planning.planner import check_request
 from ..reporting.files import write_refusal
 from ..units import format_duration
-from . import launchers, preflight
+from . import preflight
 from .call import Call
 from .context import Context
 from .failures import inherited_from
 from .journal import Journal
 from .loop import advance
-from .previewing import Planner, plan_for_cluster
+from .previewing import Planner, fitted, plan_for_cluster
 from .state import RunState
 
 
@@ -83,7 +83,7 @@ def _start_or_resume(call: Call, planner: Planner, lease: Lease) -> Journal:
         lease.claim(earlier.plan)
         journal = _resume(call, earlier)
     else:
-        plan = launchers.choose(call.client, planner(call), request.launcher)
+        plan = fitted(call, planner(call))
         call.output_dir.mkdir(parents=True, exist_ok=True)  # before anything is made in the cluster
         journal = _start(call, plan, lease)
     call.write_reports(journal.outcome())
@@ -106,7 +106,7 @@ def _resume(call: Call, journal: Journal) -> Journal:
     journal.state.phase_started = time.time()
     journal.state.unwell_since = {}
     for job in journal.state.active:
-        job.stuck_since = job.ended = job.progressed = None
+        job.stuck_since = job.queued_since = job.troubled_since = job.ended = job.progressed = None
         job.resumed = True
         if job.running_since is None:
             job.launched = time.time()
@@ -115,7 +115,8 @@ def _resume(call: Call, journal: Journal) -> Journal:
 
 
 def _start(call: Call, plan: Plan, lease: Lease) -> Journal:
-    run = RunIdentity(plan.name, plan.namespace, secrets.token_hex(3))
+    # It starts with a letter, since Ansible reads an id such as 012345 from AWX as an octal number.
+    run = RunIdentity(plan.name, plan.namespace, secrets.choice("abcdef") + secrets.token_hex(3)[1:])
     if preflight.namespace_missing(call.client, run.namespace, outwait=True):
         call.client.ensure(Manifests(run, plan, call.request.timeouts).namespace())
         call.say(f"Created namespace {run.namespace}, with Pod Security level privileged")

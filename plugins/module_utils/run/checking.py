@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ from ..kube.client import in_parallel
 from ..kube.views import Pod, read_pod
 from ..planning.naming import JOB_LABEL, JobKey
 from ..planning.plan import Amendment, Check
+from ..reasons import SETUP_FAILED
 from ..reporting.progress import describe_amendment, describe_result, describe_reversals
 from ..units import format_duration
 from . import launchers
@@ -23,13 +25,15 @@ from .collecting import Collecting
 from .context import Context
 from .monitoring import Monitoring
 from .observing import Events, Sighting, Waiting, observe
-from .preflight import gpus_in_use
+from .preflight import describe_holders, gpus_in_use
 from .scheduling import next_move, startable
+from .setup_faults import Triage, may_become_clear, troubled_nodes
 from .state import ActiveJob
 
 _BATCH = 64  # of jobs started or collected between two writes of the journal
 _MOST_ANNOUNCED = 8  # in a check with more jobs, passes are only counted
 _PATIENCE_WITH_OLD_PODS = 60
+_PATIENCE_WITH_SIBLINGS = 20
 _BY_THE_CLOCK = ("timeout", "stalled", "setup")
 
 
@@ -38,18 +42,25 @@ class Checking:
         self._context = context
         self._done = {result.key for result in context.journal.results}
         self._collecting, self._monitoring = Collecting(context), monitoring
+        self._sort_setup_faults()
         self._left = self._next_round()
         self._deleted: set[str] = set()
         self._waits: dict[JobKey, str] = {}
+        self._setting_aside = threading.Lock()  # jobs are collected side by side
         self.status = "Starting the checks"
 
     @property
     def setup_fault(self) -> str | None:
-        """One in a trial may be the faulty node's doing, and does not end the run."""
-        checks = self._context.plan.checks
-        faults = (result for result in self._context.journal.results if result.judgement.status == "setup")
-        ending = (r for r in faults if not (stage := checks[r.key.check].stage) or not stage.round)
-        return next((result.judgement.message for result in ending), None)
+        """The one that ends the run."""
+        triage = self._triage
+        hopeless = not self._context.state.active and (triage.holds_jobs_back or not self._left)
+        return next(iter(triage.common or (triage.undecided if hopeless else [])), None)
+
+    def _sort_setup_faults(self) -> None:
+        context = self._context
+        self._triage = Triage(context.plan, context.journal.results, {each.node for each in context.state.health})
+        for node, trouble in self._triage.local.items():
+            self._monitoring.set_aside(node, SETUP_FAILED, trouble)
 
     def step(self) -> bool:
         """True once every job has a result, or one has met a set-up fault."""
@@ -78,14 +89,21 @@ class Checking:
 
     def _next_round(self) -> list[JobKey]:
         context = self._context
-        while not self.setup_fault:
+        while not self._triage.common:
             move = next_move(context.journal.outcome())
+            if self._triage.undecided and not self._is_due_for_a_doubted_check(move):
+                break
             if not isinstance(move, Amendment):
                 return move
             for line in describe_amendment(context.plan, move):
                 context.say(line)
             context.journal.amend(move)
         return []
+
+    def _is_due_for_a_doubted_check(self, move: list[JobKey] | Amendment) -> bool:
+        """After a resume, the other jobs of a check may still show whose trouble a set-up fault was."""
+        doubted = {result.key.check for result in self._context.journal.results if result.judgement.status == "setup"}
+        return not isinstance(move, Amendment) and any(key.check in doubted for key in move)
 
     def _nodes(self, job: ActiveJob) -> list[str]:
         return self._context.plan.locate(job.key)[1].nodes or job.placed
@@ -131,6 +149,7 @@ class Checking:
             if result.judgement.status != "passed" or context.plan.checks[result.key.check].jobs <= _MOST_ANNOUNCED:
                 context.say(describe_result(context.plan, result))
         context.state.active = [job for job in context.state.active if job.key not in self._done]
+        self._sort_setup_faults()
         context.journal.save()
         self._left = [key for key in self._left if key not in self._done]
         if not self._left:
@@ -162,6 +181,8 @@ class Checking:
         if seen.kind not in ("exited", "unhealthy"):
             sighting = self._look_again(job, sighting)
             ending = self._confirm(job, sighting)
+        if ending and ending.kind == "setup":
+            ending = self._narrowed(job, ending, sighting)
         if not ending and seen.kind == "stalled":
             ending = self._collecting.confirm_stall(job, sighting.pods)
         outcome = self._collecting.collect(job, ending, sighting.pods) if ending else None
@@ -169,6 +190,23 @@ class Checking:
             self._waits[job.key] = outcome.reason
             return None
         return outcome
+
+    def _narrowed(self, job: ActiveJob, ending: Ending, sighting: Sighting) -> Ending | None:
+        """Sets aside the nodes whose pods alone could not be set up. None while that cannot be told."""
+        context = self._context
+        check, index = context.plan.checks[job.key.check], context.plan.parent(job.key.check)
+        own = (result for result in context.journal.results if context.plan.parent(result.key.check) == index)
+        if check.unpinned or (check.stage and any(result.judgement.status == "failed" for result in own)):
+            return ending  # a node that breaks a job and then cannot start one is the search's to judge
+        job.troubled_since = job.troubled_since or time.time()
+        if may_become_clear(sighting) and time.time() - job.troubled_since < _PATIENCE_WITH_SIBLINGS:
+            self._waits[job.key] = "its other pods to start, since one could not"
+            return None
+        troubled = troubled_nodes(sighting)
+        with self._setting_aside:
+            for node in troubled:
+                self._monitoring.set_aside(node, SETUP_FAILED, ending.message)
+        return replace(ending, kind="unhealthy") if troubled else ending
 
     def _skip_unhealthy(self) -> None:
         """A job that needs an unhealthy node is not started."""
@@ -198,7 +236,7 @@ class Checking:
         if seen.kind == "setup" and any(GPU in pod.unschedulable + pod.message for pod in pods):
             free = set(sighting.nodes) - {pod.node for pod in pods if not pod.over}
             holders = gpus_in_use(context.client, dict.fromkeys(free, check.workload.gpus))
-            return replace(seen, message=holders or seen.message)
+            return replace(seen, message=describe_holders(holders)) if holders else seen
         return seen
 
     def _clear_old_pods(self, pods: dict[str, list[Pod]]) -> set[str]:
@@ -229,9 +267,10 @@ class Checking:
         """`occupied` nodes still hold the pods of a job or attempt that is over."""
         context, state = self._context, self._context.state
         busy = occupied.union(state.unwell_since)
-        keys = startable(context.plan, self._left, [job.key for job in state.active], busy)[:_BATCH]
+        room = 0 if self._triage.holds_jobs_back else _BATCH
+        keys = startable(context.plan, self._left, [job.key for job in state.active], busy)[:room]
         state.active += [ActiveJob(key, time.time()) for key in keys]
-        state.accompanied += [key for key in keys if context.plan.checks[key.check].workload.objects]
+        state.accompanied += [key for key in keys if context.manifests.companions(key)]
         if due := [job for job in state.active if not job.created and self._has_room(job, occupied)]:
             context.journal.save()
             in_parallel(self._create, due)
@@ -252,7 +291,7 @@ class Checking:
         jobs = check.jobs if not check.stage else sum(c.jobs for c in plan.checks if _same_round(c, check))
         done = sum(key.check == index for key in self._done) if not check.stage else jobs - len(self._left)
         stage = f", {f'round {check.stage.round}' if check.stage.round else 'pilot'}" if check.stage else ""
-        head = f"{check.entry} ({plan.parent(index) + 1} of {len(plan.asked)}){stage}: {done} of {jobs} jobs done"
+        head = f"{check.title} ({plan.parent(index) + 1} of {len(plan.asked)}){stage}: {done} of {jobs} jobs done"
         if not self._waits:
             return f"{head}; waiting for {'its pods to be created' if active else 'its nodes to be free and healthy'}"
         reason, alike = Counter(self._waits.values()).most_common(1)[0]

@@ -32,6 +32,7 @@ class SetupError(ReadinessError):
 class Context:
     def __init__(self, journal: Journal, call: Call) -> None:
         self.journal, self.catalog, self.output_dir, self.say = journal, call.catalog, call.output_dir, call.say
+        self.checks_drivers = call.request.placement.driver_check
         self.timeouts = timeouts = call.request.timeouts
         self.pulse = Pulse(call.say, call.listener.check_in, journal.state.started) if call.listener else None
         self.client, self.run, self.plan, self.state = journal.store.client, journal.run, journal.plan, journal.state

@@ -6,6 +6,7 @@ import contextlib
 from dataclasses import replace
 from functools import partial
 
+from ..documents.placement import KUEUE_LABEL
 from ..errors import ReadinessError
 from ..kube.client import Client, Object, in_parallel, path
 from ..kube.refusals import ApiError, UnreachableError
@@ -24,7 +25,8 @@ _TRAINER_PERMISSIONS = {
 
 def choose(client: Client, plan: Plan, wanted: str) -> Plan:
     """Settles the plan's launcher, with a note if `auto` passes over an installed Trainer."""
-    if wanted == "job":
+    # Every Kueue knows plain Jobs, but it knows TrainJobs only of certain versions of Trainer.
+    if wanted == "job" or (wanted == "auto" and any(KUEUE_LABEL in check.workload.labels for check in plan.checks)):
         return plan
     installed = client.find(f"/apis/{TRAINER_API}") is not None
     trouble = _trainer_trouble(client, plan.namespace) if installed else "it is not installed"

@@ -55,11 +55,15 @@ def _prepare(context: Context, monitoring: Monitor, _until: float) -> str:
         return ""
     preflight.require_free_names(client, context.manifests)
     owner = client.ensure(context.manifests.owner(context.catalog.scripts))
-    launchers.create(client, context.manifests.values() + context.manifests.dependencies(), owner)
+    logins = [context.manifests.copy_of(*each) for each in preflight.pull_secrets_elsewhere(client, plan).items()]
+    launchers.create(client, context.manifests.values() + logins + context.manifests.dependencies(), owner)
     preflight.dry_run(client, context.manifests)
-    if holders := preflight.gpus_in_use(client, plan.gpus_reserved):
-        raise SetupError(holders)
-    monitoring()  # tries the user's expressions on the real nodes, before the long pull
+    holders = preflight.gpus_in_use(client, plan.gpus_reserved)
+    if holders and holders.keys() >= set(plan.nodes):
+        raise SetupError(preflight.describe_holders(holders))
+    watching = monitoring()  # tries the user's expressions on the real nodes, before the long pull
+    for node, pods in holders.items():
+        watching.set_aside(node, "Busy", preflight.describe_holders({node: pods}))
     client.ensure(context.manifests.keys(new_keys()), owner)
     context.state.owner_uid = owner["metadata"]["uid"]
     context.journal.enter("pulling")
@@ -70,10 +74,11 @@ def _pull(context: Context, monitoring: Monitor, until: float) -> str:
     pulling = Pulling(context, monitoring())
     if not _repeat(context, pulling.step, until, lambda: pulling.status):
         return pulling.status
+    pulling.compare_drivers()
     if (census := take_census(context.plan, pulling.ports())) != Amendment():
         context.journal.amend(census)
     context.journal.enter("checking")
-    context.say("The images are on every node")
+    context.say("The images are on every other node" if context.state.health else "The images are on every node")
     pulling.clear_away()
     return ""
 

@@ -50,11 +50,18 @@ class Monitoring:
                     state.unwell_since[name] = since
 
     def _depart(self, name: str, how: str) -> None:
-        if name not in self._found or not self._found[name].gone:
+        if name not in self._found or not (self._found[name].gone or self._found[name].set_aside):
             state, message = self._context.state, f"{name} {how} during the run. That says nothing of its hardware."
             self._found[name] = HealthFinding(name, -1, message, blames=False, gone=True)
             state.health = [*(finding for finding in state.health if finding.node != name), self._found[name]]
             self._context.say(f"{name} {how}")
+
+    def set_aside(self, name: str, reason: str, trouble: str) -> None:
+        """The run goes on without the node, and blames it for nothing."""
+        if name not in self._found:
+            self._found[name] = HealthFinding(name, -1, f"{name} is untested. {trouble}", False, set_aside=reason)
+            self._context.state.health.append(self._found[name])
+            self._context.say(self._found[name].message)
 
     def ending(self, nodes: Sequence[str], leader: Pod | None) -> Ending | None:
         """How a job on these nodes ends, if one of them is unhealthy."""

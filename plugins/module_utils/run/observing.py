@@ -17,7 +17,7 @@ from .state import ActiveJob
 
 Events = Mapping[str, Sequence[Event]]
 
-_SETUP_FAILED = "setup failed: "  # written by catalog/scripts/start.sh
+SETUP_FAILED_MARK = "setup failed: "  # written by catalog/scripts/start.sh
 _PULL_TROUBLE = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
 _HOPELESS_PULL = re.compile(
     r"not found|manifest unknown|unauthorized|denied|forbidden|authoriz|invalid reference|no match for platform|"
@@ -35,6 +35,7 @@ _DISRUPTIONS = ("Evicted", "Preempting", "Shutdown", "NodeShutdown", "Terminated
 class Waiting:
     reason: str
     fix: str = ""  # set when the wait is one that does not end by itself
+    refused: bool = False  # its pods cannot even be created
 
 
 @dataclass(frozen=True)
@@ -77,9 +78,12 @@ def observe(job: ActiveJob, seen: Sighting, timeout: float, timeouts: Timeouts, 
             return ending_of("timeout", "", seen.leader)
         return Waiting("the test to finish")
     waiting = _starting(seen)
+    if timeouts.queue and not waiting.refused and not any(pod.node for pod in seen.pods):
+        return _in_queue(job, seen, timeouts.queue, now)
     job.stuck_since = (job.stuck_since or now) if waiting.fix else None
     if job.stuck_since and now - job.stuck_since > timeouts.schedule:
-        return Ending("setup", f"Job {seen.name} cannot start: {waiting.reason}. {waiting.fix}")
+        alone = seen.nodes[0] if len(seen.nodes) == 1 and seen.pods else None
+        return Ending("setup", f"Job {seen.name} cannot start: {waiting.reason}. {waiting.fix}", node=alone)
     if now - job.launched > timeouts.start + START_MARGIN:
         message = (
             f"Job {seen.name} did not start within {format_duration(timeouts.start)}: it was still waiting for "
@@ -87,6 +91,19 @@ def observe(job: ActiveJob, seen: Sighting, timeout: float, timeouts: Timeouts, 
         )
         return ending_of("setup", message, next((pod for pod in seen.pods if pod.index and not pod.ready), seen.leader))
     return waiting
+
+
+def _in_queue(job: ActiveJob, seen: Sighting, patience: float, now: float) -> Ending | Waiting:
+    """The job's own clocks start only when it has left the queue."""
+    job.queued_since, job.launched, job.stuck_since = job.queued_since or now, now, None
+    said = next((f" ({pod.unschedulable.rstrip('.')})" for pod in seen.pods if pod.unschedulable), "")
+    if now - job.queued_since <= patience:
+        return Waiting(f"its turn in the queue{said}")
+    return Ending(
+        "setup",
+        f"Job {seen.name} did not leave its queue within {format_duration(patience)}{said}. That says nothing about "
+        "the nodes. Check the queue's quota and what holds the GPUs, or raise certify_queue_timeout.",
+    )
 
 
 def pull_failure(pod: Pod, events: Events, image: str) -> str | None:
@@ -100,16 +117,16 @@ def pull_failure(pod: Pod, events: Events, image: str) -> str | None:
         return None
     what = f"The image of init container {pod.container}" if pod.initialising else f"Image {image}"
     return (
-        f"{what} cannot be pulled on {pod.node}: {said.rstrip('.')}. Correct `image`, give the registry's "
-        "credentials in imagePullSecrets, or let the nodes reach the registry."
+        f"{what} cannot be pulled on {pod.node}: {said.rstrip('.')}. Let the node reach the registry, give "
+        "its credentials in certify_image_pull_secrets or imagePullSecrets, or correct the image's name."
     )
 
 
 def start_failure(pod: Pod) -> str | None:
     """Why a pod ended without having run its test."""
     where = f"Pod {pod.name} on {pod.node}"
-    if pod.state_message.startswith(_SETUP_FAILED):
-        return f"{where} could not be set up: {pod.state_message.removeprefix(_SETUP_FAILED).strip()}"
+    if pod.state_message.startswith(SETUP_FAILED_MARK):
+        return f"{where} could not be set up: {pod.state_message.removeprefix(SETUP_FAILED_MARK).strip()}"
     if pod.state_reason in _CANNOT_START:
         return (
             f"{where} could not start: {pod.state_message.strip()}. Check the image and the node's container runtime."
@@ -201,14 +218,14 @@ def _starting(seen: Sighting) -> Waiting:
             if event.reason in _REFUSALS
         ]
         if refusals:
-            return Waiting(f"its pods are refused: {refusals[-1].rstrip('.')}", advice(None, refusals[-1]))
+            return Waiting(f"its pods are refused: {refusals[-1].rstrip('.')}", advice(None, refusals[-1]), True)
         return Waiting(f"its pods to be created or leave their queue ({len(seen.pods)} of {seen.size} exist)")
     for pod in seen.pods:
         if "PersistentVolumeClaims" in pod.unschedulable:  # a shared file system can take minutes to make
             return Waiting("its volume to be bound, which takes a StorageClass that offers ReadWriteMany")
         if pod.unschedulable:
             said = pod.unschedulable.partition(" preemption:")[0].partition(" no new claims")[0].rstrip(".,")
-            fix = "Free what the scheduler names, or select the nodes' taints in spec.target.taintSelectors."
+            fix = "Free what the scheduler names, or name the nodes' taints in certify_tolerations."
             return Waiting(f"pod {pod.name} is unschedulable: {said}", fix)
         if pod.state_reason in _CANNOT_CREATE:
             fix = "Check the namespace's policies and the node's container runtime."
@@ -226,5 +243,5 @@ def _next_step(seen: Sighting) -> str:
     if seen.each_works:
         return "its pods to finish their set-up"
     if pod := next((pod for pod in seen.pods if pod.index and not pod.ready), None):
-        return f"sshd on {pod.node}, which is being installed if the image has none"
-    return "the first pod to start sshd and log in to the others" if seen.size > 1 else "the test to start"
+        return f"the pod on {pod.node} to accept logins"
+    return "the first pod to log in to the others" if seen.size > 1 else "the test to start"

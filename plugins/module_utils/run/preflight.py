@@ -15,6 +15,7 @@ from ..kube.refusals import ApiError
 from ..kube.views import gpus_held
 from ..planning.manifests import Manifests
 from ..planning.naming import RUN_ID_LABEL, JobKey
+from ..planning.plan import Plan
 
 T = TypeVar("T")
 PERMISSIONS = {
@@ -28,6 +29,7 @@ PERMISSIONS = {
     "leases.coordination.k8s.io": ("get", "list", "create", "patch", "delete"),
     "jobs.batch": ("get", "create", "delete", "deletecollection"),
 }
+_REGISTRY_LOGINS = ("kubernetes.io/dockerconfigjson", "kubernetes.io/dockercfg")
 RUNTIME_MISSING = "must be created before the TrainJob"
 # A new namespace gets its service account, a new quota its figures, and Trainer word of a new runtime, a moment late.
 _SETTLING = ("serviceaccount", "service account", "status unknown for quota", RUNTIME_MISSING)
@@ -136,8 +138,8 @@ def once_settled(request: Callable[[], T]) -> T:
         time.sleep(0.2)
 
 
-def gpus_in_use(client: Client, needed: Mapping[str, int]) -> str | None:
-    """Names the pods that hold GPUs which the checks need. `needed` maps a node to the GPUs that a job takes there."""
+def gpus_in_use(client: Client, needed: Mapping[str, int]) -> dict[str, str]:
+    """By node, the pods that hold GPUs which the checks need. `needed` is how many a job takes on each node."""
     holders: dict[str, list[str]] = defaultdict(list)
     held: Counter[str] = Counter()
     for pod in _live_pods(client):
@@ -152,10 +154,40 @@ def gpus_in_use(client: Client, needed: Mapping[str, int]) -> str | None:
 
     names = sorted(held)
     busy = [node for node, is_blocked in zip(names, in_parallel(blocked, names), strict=True) if is_blocked]
-    if not busy:
-        return None
-    listed = some((f"{some(holders[node], 2)} ({counted(held[node], 'GPU')} on {node})" for node in busy), 3)
-    return f"GPUs are held by other pods: {listed}. Stop those pods, or leave their nodes out of spec.target."
+    return {node: f"{some(holders[node], 2)} ({counted(held[node], 'GPU')} on {node})" for node in busy}
+
+
+def describe_holders(holders: Mapping[str, str]) -> str:
+    return (
+        f"GPUs are held by other pods: {some(holders.values(), 3)}. "
+        "Stop those pods, or leave their nodes out with certify_nodes."
+    )
+
+
+def pull_secrets_elsewhere(client: Client, plan: Plan) -> dict[str, Object]:
+    """Those that are given as NAMESPACE/NAME, which the run copies."""
+    found = {}
+    for secret in (name for name in _pull_secrets(plan) if "/" in name):
+        original = client.find(path("secrets", *secret.split("/")))
+        # Any other Secret would be of no use, and is not to be spread.
+        if not original or original["type"] not in _REGISTRY_LOGINS:
+            raise ApiError(404, f"it has no pull secret {secret}; create it, or correct certify_image_pull_secrets")
+        found[secret] = original
+    return found
+
+
+def missing_pull_secrets(client: Client, plan: Plan) -> list[str]:
+    """Only a note, since the kubelet pulls without a missing one, and a pull that needs it fails within seconds."""
+    return [
+        f"Namespace {plan.namespace} has no pull secret {name}. Create it there, or give another namespace's as "
+        "NAMESPACE/NAME in certify_image_pull_secrets."
+        for name in _pull_secrets(plan)
+        if "/" not in name and not client.find(path("secrets", plan.namespace, name))
+    ]
+
+
+def _pull_secrets(plan: Plan) -> list[str]:
+    return sorted({name for check in plan.runnable for name in check.workload.pull_secrets})
 
 
 def busy_nodes(client: Client) -> set[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any
 
 from ..documents.request import Request
@@ -15,10 +16,11 @@ from ..planning.manifests import Manifests
 from ..planning.naming import RunIdentity
 from ..planning.plan import Plan
 from ..planning.planner import check_request, make_plan
-from ..reporting.files import write_manifests
+from ..reporting.files import write_images, write_manifests
 from ..reporting.plan_text import render_plan
 from . import launchers, preflight
 from .call import Call
+from .quotas import within_quotas
 from .surveying import survey
 
 Planner = Callable[[Call], Plan]
@@ -37,6 +39,19 @@ def plan_for_cluster(call: Call, request: Request | None = None) -> Plan:
     return make_plan(request or call.request, call.catalog, nodes, survey(call.client), lookup)
 
 
+def fitted(call: Call, plan: Plan) -> Plan:
+    """To what the cluster offers and allows: its launcher, its quotas and its pull secrets."""
+    client, request = call.client, call.request
+    plan = launchers.choose(client, plan, request.launcher)
+    plan = within_quotas(client, _manifests(request, plan))
+    preflight.pull_secrets_elsewhere(client, plan)
+    return replace(plan, notes=plan.notes + preflight.missing_pull_secrets(client, plan))
+
+
+def _manifests(request: Request, plan: Plan) -> Manifests:
+    return Manifests(RunIdentity(plan.name, plan.namespace, "plan"), plan, request.timeouts, request.secrets)
+
+
 def preview(call: Call, *, write: bool, planner: Planner = plan_for_cluster) -> dict[str, Any]:
     request = call.request
     check_request(request, call.catalog)
@@ -44,13 +59,13 @@ def preview(call: Call, *, write: bool, planner: Planner = plan_for_cluster) -> 
         note = "The file is valid, and has nothing to run: its LogProfiles and runtimes serve other documents."
         return _reply(call, Plan(request.name, request.namespace), [], [note], write)
     if call.nodes is None:
-        plan = launchers.choose(call.client, planner(call), request.launcher)
+        plan = fitted(call, planner(call))
     else:
         call.say(f"Cluster: none; planning offline from {call.params['nodes_file']}")
         plan = make_plan(request, call.catalog, load_nodes(call.nodes, call.params["nodes_file"]))
     if not plan.runnable:
         raise ReadinessError(f"No check can run. {conclude(plan, [], ended=True, stopped=None).reason}")
-    manifests = Manifests(RunIdentity(plan.name, plan.namespace, "plan"), plan, request.timeouts, request.secrets)
+    manifests = _manifests(request, plan)
     notes = ["Planned offline: no server has seen these objects."] if call.nodes else _ask_server(call, manifests)
     return _reply(call, plan, manifests.everything(call.catalog.scripts), notes, write)
 
@@ -61,12 +76,14 @@ def _reply(call: Call, plan: Plan, objects: Iterable[Object], notes: list[str], 
         "name": plan.name,
         "namespace": plan.namespace,
         "simulated": plan.simulated,
+        "images": plan.images,
         "jobs": sum(check.jobs for check in plan.checks),
         "_text": call.blanked(render_plan(plan, notes)),
     }
     if write:
+        images, listed = write_images(plan.images, call.output_dir)
         file, changed = write_manifests(objects, call.output_dir, simulated=plan.simulated)
-        reply |= {"manifests_path": str(file), "changed": changed}
+        reply |= {"manifests_path": str(file), "images_path": str(images), "changed": changed or listed}
     return reply
 
 
@@ -81,4 +98,4 @@ def _ask_server(call: Call, manifests: Manifests) -> list[str]:
         preflight.dry_run(client, manifests, dependencies_exist=False)
         notes = ["The server accepted a dry run of each check's pod and job."]
     holders = preflight.gpus_in_use(client, plan.gpus_reserved)
-    return [*notes, holders] if holders else notes
+    return [*notes, preflight.describe_holders(holders)] if holders else notes

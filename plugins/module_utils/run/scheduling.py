@@ -98,7 +98,8 @@ def _left_out(so_far: Outcome, check: Check, nodes: Sequence[str]) -> list[str]:
 
 
 def _is_first_inventory(plan: Plan, index: int) -> bool:
-    return not any(check.probe and check.probe.short for check in plan.checks[:index])
+    earlier = (check for check in plan.checks[:index] if check.model == plan.checks[index].model)
+    return not any(check.probe and check.probe.short for check in earlier)
 
 
 def _known_bad(so_far: Outcome, check: Check) -> set[str]:

@@ -35,6 +35,8 @@ class ActiveJob:
     pods_seen: int = 0
     running_since: float | None = None
     stuck_since: float | None = None
+    queued_since: float | None = None
+    troubled_since: float | None = None  # one of its pods could not be set up, and the others were still starting
     ended: float | None = None
     placed: list[str] = field(default_factory=list)  # where the scheduler put an unpinned job
     logs: dict[int, LogState] = field(default_factory=dict)  # by the pod's index

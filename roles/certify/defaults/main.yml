@@ -22,6 +22,19 @@ certify_image_mirror: ""
 certify_node_health: []
 certify_purge: false
 
+certify_nodes: []
+certify_node_selector: {}
+certify_image: ""
+certify_image_pull_secrets: []
+certify_source_repo: ""
+certify_priority_class: ""
+certify_runtime_class: ""
+certify_tolerations: []
+certify_labels: {}
+certify_annotations: {}
+certify_queue: ""
+certify_driver_check: ""
+
 certify_signing_key: ""
 certify_valid_for: ""
 certify_publish_tasks: ""
@@ -29,6 +42,7 @@ certify_publish_tasks: ""
 certify_pull_timeout: ""
 certify_start_timeout: ""
 certify_schedule_timeout: ""
+certify_queue_timeout: ""
 
 certify_kubeconfig: ""
 certify_context: ""

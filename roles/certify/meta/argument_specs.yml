@@ -102,6 +102,42 @@ argument_specs:
       certify_image_mirror:
         description: A registry, with an optional path, that takes the place of every image's own registry.
         type: str
+      certify_nodes:
+        description: The only nodes to certify, as names or ranges such as V(gpu-[01-04,07]), in a list or separated by commas.
+        type: raw
+      certify_node_selector:
+        description: Labels that the nodes to certify must have, as a mapping or as C(key=value) pairs.
+        type: raw
+      certify_image:
+        description: An image that takes the place of NVIDIA's PyTorch image in the catalog's checks.
+        type: str
+      certify_image_pull_secrets:
+        description: Names of pull secrets in the run's namespace. One given as C(NAMESPACE/NAME) is copied for the run.
+        type: raw
+      certify_source_repo:
+        description: A git mirror of Megatron-LM, for the checks that clone it.
+        type: str
+      certify_priority_class:
+        description: The PriorityClass of every pod.
+        type: str
+      certify_runtime_class:
+        description: The RuntimeClass of every pod.
+        type: str
+      certify_tolerations:
+        description: Tolerations, or taints as C(key=value:effect). Pods then tolerate these in place of every taint.
+        type: raw
+      certify_labels:
+        description: Labels for every job and pod, as a mapping or as C(key=value) pairs.
+        type: raw
+      certify_annotations:
+        description: Annotations for every job and pod, as a mapping or as C(key=value) pairs.
+        type: raw
+      certify_queue:
+        description: The queue that jobs wait in, as C(kueue/NAME), C(volcano/NAME) or C(kai/NAME).
+        type: str
+      certify_driver_check:
+        description: Whether a node whose driver is too old for the image's CUDA is left untested. V(true) if unset.
+        type: raw
       certify_node_health:
         description: CEL expressions over C(node), watched during the checks. True means that the node is unhealthy.
         type: raw
@@ -121,7 +157,10 @@ argument_specs:
         description: How long the nodes may take to pull the images. V(45m) if unset.
         type: str
       certify_start_timeout:
-        description: How long a job's pods may take to start, install sshd and reach each other. V(10m) if unset.
+        description: How long a job's pods may take to start and reach each other. V(10m) if unset.
+        type: str
+      certify_queue_timeout:
+        description: How long a job may wait in a queue. V(2h) if unset.
         type: str
       certify_schedule_timeout:
         description: How long a job's pods may stay unschedulable or refused. V(20s) if unset.

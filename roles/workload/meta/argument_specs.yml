@@ -72,6 +72,9 @@ argument_specs:
       workload_start_timeout:
         description: As C(certify_start_timeout) of the role C(readiness.gpu.certify).
         type: str
+      workload_queue_timeout:
+        description: How long a job may wait in a queue. V(2h) if unset.
+        type: str
       workload_schedule_timeout:
         description: As C(certify_schedule_timeout) of the role C(readiness.gpu.certify).
         type: str

@@ -19,6 +19,7 @@
     node_health: "{{ workload_node_health }}"
     pull_timeout: "{{ workload_pull_timeout }}"
     start_timeout: "{{ workload_start_timeout }}"
+    queue_timeout: "{{ workload_queue_timeout }}"
     schedule_timeout: "{{ workload_schedule_timeout }}"
     kubeconfig: "{{ workload_kubeconfig or omit }}"
     context: "{{ workload_context or omit }}"

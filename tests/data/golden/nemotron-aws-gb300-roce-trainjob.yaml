@@ -85,7 +85,7 @@ spec:
             completions: 2
             parallelism: 2
             backoffLimitPerIndex: 0
-            activeDeadlineSeconds: 87660
+            activeDeadlineSeconds: 94860
             template:
               metadata:
                 annotations:

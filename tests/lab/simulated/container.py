@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import hashlib
+import json
 import uuid
 from dataclasses import replace
 from typing import Protocol
@@ -96,10 +97,22 @@ class Container:
             await self._wait("ErrImagePull", message, 1)
             await self._wait("ImagePullBackOff", f'Back-off pulling image "{image}": ErrImagePull: {message}', backoff)
             backoff = min(LONGEST_BACKOFF, backoff * 2)
+        while registry.startswith("private.") and not await self._has_login(registry):
+            message = f'failed to pull and unpack image "{image}": pull access denied: no basic auth credentials'
+            await self.pod.event("Warning", "Failed", f'Failed to pull image "{image}": {message}')
+            await self._wait("ErrImagePull", message, FIRST_BACKOFF)
         if seconds := self.world.pull_seconds(node, image):
             await self.pod.event("Normal", "Pulling", f'Pulling image "{image}"')
             await asyncio.sleep(seconds)
             await self.pod.event("Normal", "Pulled", f'Successfully pulled image "{image}" in {seconds:.3f}s')
+
+    async def _has_login(self, registry: str) -> bool:
+        pod = self.pod.manifest
+        for secret in pod["spec"].get("imagePullSecrets", []):
+            data = await self.world.data(pod["metadata"]["namespace"], "secret", secret["name"]) or {}
+            if registry in json.loads(base64.b64decode(data.get(".dockerconfigjson", "e30="))).get("auths", {}):
+                return True
+        return False
 
     async def _referred(self, source: Json, suffix: str) -> dict[str, str]:
         """The entries of the ConfigMap or Secret that `source` names, if it names one."""
@@ -176,6 +189,11 @@ class Container:
         backoff = 0
         while True:
             host = await self._prepare()
+            if host.gpus and self.world.planted.on(host.node, "runtime"):
+                message = "failed to create containerd task: nvidia-container-cli: initialization error"
+                self.state = {"terminated": {"exitCode": 128, "reason": "StartError", "message": message}}
+                self.code = 128
+                return
             self.state, self._id = {"running": {"startedAt": now()}}, f"containerd://{uuid.uuid4().hex * 2}"
             self._logs, self.starts = [*self._logs[-1:], Log()], self.starts + 1
             self.started.set()

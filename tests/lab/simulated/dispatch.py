@@ -178,7 +178,8 @@ class Process:
         world, hosts, loads = self.world, [self.host], self.world.loads[self.host.node]
         # A list of the hardware is no load: it takes no time, and spends no fault.
         idle = probes.is_idle(command[0])
-        planted, dice = (world.planted, random.Random(0)) if idle else (world.met_by(hosts), world.dice(hosts))
+        unspent = world.planted.at(self.host.node)
+        planted, dice = (unspent, random.Random(0)) if idle else (world.met_by(hosts), world.dice(hosts))
         events = probes.run(planted, command[1:], Ranks(Timeline(), command[0], hosts, 1, False), {}, dice, loads)
         await timeline.play(events, [self.seat], 0 if idle else planted.cluster.job_seconds)
         return await self.seat.exit
@@ -212,11 +213,13 @@ class Process:
         elif command := probes.find(words):
             return await self._probe(command)
         elif command := dcgmi.find(words):
-            run = dcgmi.run(self.world.planted, command, host)
+            run = dcgmi.run(self.world.planted.at(host.node), command, host)
         elif any(word in (gemm.ENTRY_POINT, PurePosixPath(gemm.ENTRY_POINT).name) for word in words):
             return await self._gemm()
         else:
-            run = shell.run(started or argv, sysfs.files(self.world.planted, host.node))
+            planted, env = self.world.planted, images.variables(self.spec["image"]) | host.env
+            files = sysfs.files(planted, host.node) | sysfs.driver(planted, host.node)
+            run = shell.run(started or argv, files, env, online=not planted.on(host.node, "no-route"))
             self.message = run.message
             if run.unknown and host.gpus:
                 return await self._unknown(started or argv)

@@ -58,6 +58,8 @@ KINDS: dict[str, Value | None] = {
     "imagepull": None,
     "slowpull": Value("a number of seconds", lambda text: 0 <= float(text) < math.inf, "30"),
     "busy": None,
+    "runtime": None,
+    "no-route": None,
     "replay": Value("a file that exists", lambda text: Path(text).is_file()),
 }
 UPLINK_KINDS = ("slow", "crash", "crash-once", "hang", "flaky", "transient", "corrupt", "replay")
@@ -103,6 +105,9 @@ class Planted:
 
     cluster: Cluster
     faults: tuple[Fault, ...] = ()
+
+    def at(self, node: str) -> "Planted":
+        return Planted(self.cluster.as_seen_from(node), self.faults)
 
     def on(self, node: str, kind: str) -> list[Fault]:
         return [fault for fault in self.faults if fault.kind == kind and fault.target in (node, "all")]

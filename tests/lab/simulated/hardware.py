@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from lab.simulated.measured import Shares
@@ -76,6 +76,14 @@ class Cluster:
     seed: int = 0
     unlabelled: bool = False  # no label shows the racks
     fabric: Shares | None = field(default=None, hash=False)  # measured, and then it names the nodes
+    other_gpu: str | None = None  # of the last nodes
+    other_nodes: int = 1
+
+    def as_seen_from(self, node: str) -> "Cluster":
+        """With that node's model of GPU."""
+        if not self.other_gpu or node not in list(self.racks)[-self.other_nodes :]:
+            return self
+        return replace(self, gpu=self.other_gpu, other_gpu=None)
 
     @property
     def model(self) -> Gpu:

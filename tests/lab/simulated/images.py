@@ -14,6 +14,12 @@ def entry_point(image: str) -> list[str]:
     return ["/pause"] if re.search(r"(^|/)pause([:@]|$)", image) else []
 
 
+def variables(image: str) -> dict[str, str]:
+    """NVIDIA's images have had CUDA 13 since 25.08."""
+    release = re.search(r"nvidia/pytorch:(\d\d\.\d\d)", image)
+    return {"CUDA_VERSION": "13.0.0.044" if release[1] >= "25.08" else "12.9.1.010"} if release else {}
+
+
 def has_efa_plugin(image: str) -> bool:
     return bool(AWS.search(image) or NGC.search(image))
 

@@ -80,7 +80,7 @@ class Kubelet:
         raise logs.Refusal(404, f'container "{container}" not found in pod "{name}"')
 
     async def _sync_node(self, name: str) -> None:
-        planted, machine, path = self.world.planted, self.world.machines[name], f"/api/v1/nodes/{name}"
+        planted, machine, path = self.world.planted.at(name), self.world.machines[name], f"/api/v1/nodes/{name}"
         wanted = (nodes.is_ready(planted, name), nodes.usable_gpus(planted, name))
 
         def in_effect() -> bool:

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
+from urllib.parse import urlsplit
 
 from lab.simulated.nccl_options import BINARY
 from lab.simulated.program import Run
@@ -26,7 +27,7 @@ def behind_start_script(argv: list[str]) -> list[str]:
 
 
 def _script(argv: list[str]) -> list[list[str]]:
-    """The commands of `sh -c SCRIPT`, with each `&&` as a command of its own; otherwise just `argv`."""
+    """The commands of `sh -c SCRIPT`, with each `&&` and `||` as a command of its own; otherwise just `argv`."""
     if not is_script(argv):
         return [argv]
     commands: list[list[str]] = [[]]
@@ -34,7 +35,7 @@ def _script(argv: list[str]) -> list[list[str]]:
     words.whitespace_split = True
     try:
         for word in words:
-            if word in (";", "&&"):
+            if word in (";", "&&", "||"):
                 commands += [[word], []]
             else:
                 commands[-1].append(word)
@@ -69,9 +70,23 @@ def _grep(files: Mapping[str, str], folder: str, pattern: str, globs: list[str])
     return [f"{name}:{files[f'{folder}/{name}']}\n" for name in found if re.search(pattern, files[f"{folder}/{name}"])]
 
 
-def run(argv: list[str], files: Mapping[str, str] | None = None) -> Run:
-    """The few commands that need no model: true, false, exit, echo, sleep, and cd and grep among `files`."""
-    files, folder, message = files or {}, "", ""
+def _expanded(word: str, files: Mapping[str, str], env: Mapping[str, str]) -> str:
+    return re.sub(r"\$\(cat ([\w/]+)\)|\$(\w+)", lambda ref: files.get(ref[1], "") or env.get(ref[2], ""), word)
+
+
+def _ask_git_host(url: str, online: bool) -> tuple[int, str]:
+    """Its exit code, and its complaint."""
+    host = urlsplit(url).hostname or ""
+    if online or host.endswith(".example"):
+        return 0, ""
+    return 128, f"fatal: unable to access '{url}/': Could not resolve host: {host}\n"
+
+
+def run(  # noqa: C901 - one case for each command
+    argv: list[str], files: Mapping[str, str] | None = None, env: Mapping[str, str] | None = None, online: bool = True
+) -> Run:
+    """The few commands that need no model: true, false, exit, echo, sleep, git ls-remote, and some on `files`."""
+    files, env, folder, message = files or {}, env or {}, "", ""
     before: list[str] = []
     after: list[str] = []
     seconds, code, unknown = 0.0, 0, False
@@ -81,6 +96,16 @@ def run(argv: list[str], files: Mapping[str, str] | None = None) -> Run:
         match [PurePosixPath(words[0]).name, *words[1:]]:
             case ["&&"] if code:
                 next(commands, None)
+            case ["||"]:
+                if not code:
+                    next(commands, None)
+            case ["test", "-f", path]:
+                code = int(path not in files)
+            case ["timeout", _, "git", "ls-remote", "--", url, _]:
+                code, message = _ask_git_host(_expanded(url, files, env), online)
+                output += [message] if message else []
+            case ["echo", text, ">>", "/dev/termination-log"]:
+                code, message = 0, f"{message}{_expanded(text, files, env)}\n"
             case ["cd", folder] if folder.startswith("/sys/"):
                 code = 0 if any(path.startswith(f"{folder}/") for path in files) else 2
             case ["grep", "-E", pattern, *globs, ">", "/dev/termination-log"]:

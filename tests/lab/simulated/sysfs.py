@@ -2,6 +2,7 @@
 
 from lab.simulated.faults import Planted
 from lab.simulated.hardware import NICS
+from lab.simulated.nodes import DRIVER
 
 
 def files(planted: Planted, node: str) -> dict[str, str]:
@@ -15,3 +16,7 @@ def files(planted: Planted, node: str) -> dict[str, str]:
         port = f"/sys/class/infiniband/{name}/ports/1"
         found |= {f"{port}/state": state, f"{port}/rate": rate, f"{port}/link_layer": layer}
     return found
+
+
+def driver(planted: Planted, node: str) -> dict[str, str]:
+    return {"/sys/module/nvidia/version": next((fault.value for fault in planted.on(node, "driver")), DRIVER)}

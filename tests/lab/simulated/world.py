@@ -63,7 +63,8 @@ class World:
         """The faults as a job that starts now finds them: to the first that meets it, `crash-once` is a crash."""
         fresh = [f for f in self.planted.met_by({host.node for host in hosts}, "crash-once") if f not in self._spent]
         self._spent.update(fresh)
-        return replace(self.planted, faults=(*self.planted.faults, *(Fault(fault.target, "crash") for fault in fresh)))
+        crashes = (Fault(fault.target, "crash") for fault in fresh)
+        return replace(self.planted.at(hosts[0].node), faults=(*self.planted.faults, *crashes))
 
     def dice(self, hosts: list[Host]) -> random.Random:
         """The same for the nth job on the same nodes, in whatever order the scheduler starts the others."""

@@ -124,7 +124,7 @@ def test_targets(target, picked):
         ({}, [], "the cluster has no nodes"),
         ({}, MIXED[3:], "none of cpu has nvidia.com/gpu"),
         ({"nodeSelector": {PRODUCT: "X"}}, nodes(1, labels={PRODUCT: None}), "GPU Feature Discovery"),
-        ({"nodeNames": ["typo"]}, MIXED, "Correct spec.target.nodeNames"),
+        ({"nodeNames": ["typo"]}, MIXED, "Correct certify_nodes or spec.target.nodeNames"),
         ({"taintSelectors": [TAINT | {"value": "no"}]}, MIXED, "none meets all the filters"),
     ],
 )
@@ -151,7 +151,7 @@ def test_an_empty_target_is_explained(target, objects, words):
 )
 def test_a_node_unlike_the_rest_is_never_dropped_in_silence(odd, verdict):
     made = plan(document(), [*nodes(2), odd])
-    assert (made.nodes, excluded(made)) == (["n0", "n1"], {"odd": verdict})
+    assert (made.checks[0].scope, excluded(made)) == (["n0", "n1"], {"odd": verdict})
     assert result(made) == ("INCOMPLETE" if verdict == "untested" else "FAILED")
 
 

@@ -44,9 +44,7 @@ INSTALLING = [pod(0, state="running"), pod(1, state="running")]
 
 
 def test_the_job_s_clock_starts_when_every_pod_is_ready():
-    assert watch((5, INSTALLING), (500, INSTALLING)) == Waiting(
-        "sshd on n1, which is being installed if the image has none"
-    )
+    assert watch((5, INSTALLING), (500, INSTALLING)) == Waiting("the pod on n1 to accept logins")
     assert watch((5, INSTALLING), (500, BOTH), (599, BOTH)) == Waiting("the test to finish")
     assert watch((500, BOTH), (601, BOTH)).kind == "timeout"
     late = watch((700, INSTALLING))

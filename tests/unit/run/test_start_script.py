@@ -40,6 +40,12 @@ def test_one_pod_needs_no_sshd_and_passes_the_exit_code_on(start, tmp_path):
     assert (tmp_path / "readiness/ready").exists()
 
 
+def test_the_image_s_start_up_hook_runs_before_the_command(start, tmp_path):
+    (tmp_path / "bin/bash").symlink_to(shutil.which("bash"))
+    (tmp_path / "hook").write_text("export NCCL_NET_PLUGIN=ofi\n")
+    assert start("/bin/sh", "-c", 'test "$NCCL_NET_PLUGIN" = ofi', BASH_ENV=tmp_path / "hook") == 0
+
+
 def test_the_command_gets_the_pod_s_stop_signal(start, tmp_path):
     command = f'trap "touch {tmp_path}/told; exit" TERM; kill $PPID; while :; do sleep 0.1; done'
     assert start("/bin/sh", "-c", f"sleep 0.2; {command}") == 143
