@@ -102,7 +102,8 @@ def test_a_quota_is_held_against_the_largest_job_before_anything_starts(mixed):
         mixed.call(nodes=EIGHT)
     assert (mixed.list("configmaps", "labelSelector=readiness.gpu/run"), mixed.report["result"]) == ([], "INCOMPLETE")
     planned = mixed.call(state="planned", nodes=EIGHT, categories="compute/matmul")
-    assert "lets 4 jobs run at once" in planned["_text"]
+    assert "At once: 4" in " ".join(planned["_text"].split())
+    assert (mixed.output / "images.txt").read_text().split() == planned["images"] != []
 
 
 def test_jobs_wait_in_a_queue_without_blame(mixed):
