@@ -44,8 +44,13 @@ def test_a_real_hang_is_timed_out_with_its_log_kept(certify):
     assert "#  Rank  2" in (played.folder / played.report["nodes"][0]["evidence"][0]).read_text()
 
 
-def test_smoke_passes_with_no_sshd_in_the_image_and_no_package_mirror(certify):
-    played = certify("", suite="smoke", image=hosts.OFFLINE_IMAGE, expect={"network_bandwidth": 0.001})
+def test_smoke_passes_with_no_sshd_in_the_image_and_no_package_mirror(certify, tmp_path_factory):
+    # The hosts' stand-in GPUs have no driver for the inventory to ask.
+    catalog, entry = tmp_path_factory.mktemp("catalog"), "checks/preflight/inventory.yml"
+    (catalog / entry).parent.mkdir(parents=True)
+    (catalog / entry).write_text((ROOT / "catalog" / entry).read_text() + "env: {PROBE_DEVICE: cpu}\n")
+    given = {"image": hosts.OFFLINE_IMAGE, "catalog_dir": catalog, "expect": {"network_bandwidth": 0.001}}
+    played = certify("", suite="smoke", isolate=False, **given)
     assert (played.code, played.report["result"]) == (0, "PASSED")
     logs = [file.read_text() for file in played.folder.glob("evidence/**/*.log")]
     assert any(log.count("#  Rank") == 3 for log in logs)
