@@ -18,10 +18,22 @@ setupFaults:
     cause: multi-node NVLink is on, but the pods have no IMEX channel
     fix: "Give the pods an IMEX channel, or set enableMNNVL: false to test the network instead."
   - pattern: 'CUDA driver version is insufficient|unsupported display driver / cuda driver combination'
-    cause: the image needs a newer NVIDIA driver than the pods see
-    fix: >-
+    cause: &old_driver the image needs a newer NVIDIA driver than the pods see
+    fix: &upgrade >-
       Upgrade the driver or set `image` to one for an older CUDA, and check that NVIDIA's is the default
       container runtime.
+  - pattern: 'NVIDIA driver on your system is too old|forward compatibility was attempted on non supported HW'
+    cause: *old_driver
+    fix: *upgrade
+  - pattern: 'PTX was compiled with an unsupported toolchain|call is not supported in the installed CUDA driver'
+    cause: *old_driver
+    fix: *upgrade
+  - pattern: 'Found no NVIDIA driver on your system|libcuda\.so(\.1)?: cannot open shared object file'
+    cause: the pods see no NVIDIA driver
+    fix: Check that NVIDIA's is the default container runtime, or that the pods get its runtime class.
+  - pattern: 'Timeout: RxDM not ready'
+    cause: the TCPXO daemon did not answer NCCL's plugin
+    fix: Read the log of the pods' tcpxo-daemon, and check that its version goes with the nodes' plugin.
   - pattern: 'Error loading libnccl-net_internal\.so: libcudart'
     cause: the nodes' TCPXO plugin was built for another major version of CUDA than the image has
     fix: Set `image` to one with CUDA 12 for plugins up to v1.0.16, and with CUDA 13 for later ones.
@@ -34,7 +46,7 @@ setupFaults:
   - pattern: 'Failed to initialize any NET plugin|Error: network \S+ not found|no socket interface found'
     cause: NCCL cannot find the network that it was told to use
     fix: Check NCCL_NET and NCCL_SOCKET_IFNAME in `env`.
-  - pattern: 'Duplicate GPU detected'
+  - pattern: 'Duplicate GPU detected|Multiple Ranks are using the same GPU'
     cause: two ranks were given the same GPU
     fix: Turn GPU sharing (time-slicing or MPS) off on the nodes.
   - pattern: 'OutOfMemoryError|CUDA out of memory'

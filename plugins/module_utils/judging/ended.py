@@ -9,6 +9,7 @@ from functools import cached_property
 
 from ..documents.catalog import Signature
 from ..errors import some
+from ..logs.probes import Error
 from ..logs.scans import Scans
 from ..logs.training_records import Attempt
 from ..planning.plan import Check
@@ -59,6 +60,9 @@ class Ended:
 
     def setup_fault(self, signatures: Sequence[Signature]) -> Judgement | None:
         lines = [line for log in self.logs.values() for line in (*log.nccl.warnings, *log.nccl.failures, *log.tail)]
+        # torchrun's account of its ranks can push the error itself out of the log's tail.
+        lines += [log.first_error for log in self.logs.values()]
+        lines += [error.message for log in self.logs.values() if log.probe for error in log.probe.all(Error)]
         for signature in signatures:
             if line := next((line for line in lines if re.search(signature.pattern, line)), None):
                 message = f"The test could not run on {some(self.nodes)}: {signature.cause} ({line.strip()})."

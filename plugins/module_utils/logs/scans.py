@@ -33,6 +33,7 @@ class Scans:
     training: TrainingScan = field(default_factory=TrainingScan)
     bandwidth: TrainingScan = field(default_factory=TrainingScan)
     tail: list[str] = field(default_factory=list)
+    first_error: str = ""  # that PyTorch raised
 
     @classmethod
     def of(cls, output: str) -> Scans:
@@ -65,3 +66,5 @@ class Scans:
         if "NCCL INFO" not in line and line.strip():
             self.tail.append(line[:_TAIL_WIDTH])
             del self.tail[:-_TAIL_LINES]
+            if not self.first_error and "RuntimeError: " in line:
+                self.first_error = line[:_TAIL_WIDTH]
