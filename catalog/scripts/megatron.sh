@@ -3,7 +3,8 @@
 # Each pod has a copy of its own, so no two race for one.
 
 SOURCE=$STATE/megatron-lm
-TAG=core_v0.15.2
+# Before 0.16, the model's parameters could be copied before they were initialised.
+TAG=core_v0.16.1
 
 # Its output goes to a file, and only its last line into the message.
 prepare() {

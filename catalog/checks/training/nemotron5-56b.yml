@@ -16,7 +16,8 @@ command: [
   --use-distributed-optimizer, --overlap-grad-reduce, --overlap-param-gather, --manual-gc,
   --mock-data, --tokenizer-type, NullTokenizer, --vocab-size, "131072", --num-workers, "1", --no-mmap-bin-files,
   --no-create-attention-mask-in-dataloader, --eval-iters, "1", --log-throughput, --distributed-timeout-minutes, "230",
-  --ckpt-format, torch_dist, --async-save, --ckpt-fully-parallel-load, --ckpt-assume-constant-structure,
+  --ckpt-format, torch_dist, --ckpt-fully-parallel-load, --ckpt-assume-constant-structure,
+  --async-save, --use-persistent-ckpt-worker,
   --rerun-mode, disabled,  # so that a NaN stops the rank that met it, and names its GPU
 ]
 env:
@@ -39,7 +40,7 @@ envByGpu:
   a100: {TENSOR_PARALLELISM: "8"}
   h100: {TENSOR_PARALLELISM: "8"}
 defaults:
-  image: nvcr.io/nvidia/pytorch:25.08-py3
+  image: nvcr.io/nvidia/pytorch:25.11-py3  # which Megatron-LM tests this release on
   maxSteps: 50
   exitDurationMins: 30
   timeoutPerJob: 24h

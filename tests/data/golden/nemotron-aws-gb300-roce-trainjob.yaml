@@ -30,7 +30,6 @@ metadata:
 spec:
   numNodes: 2
   channel:
-    allocationMode: Single
     resourceClaimTemplate:
       name: gate-abc123-c1-r1-g0-imex
 ---
@@ -106,7 +105,7 @@ spec:
                 subdomain: gate-abc123-c1-r1-g0
                 containers:
                 - name: node
-                  image: nvcr.io/nvidia/pytorch:25.08-py3
+                  image: nvcr.io/nvidia/pytorch:25.11-py3
                   command:
                   - /bin/sh
                   - /opt/readiness/scripts/start.sh
@@ -183,9 +182,10 @@ spec:
                   - '60'
                   - --ckpt-format
                   - torch_dist
-                  - --async-save
                   - --ckpt-fully-parallel-load
                   - --ckpt-assume-constant-structure
+                  - --async-save
+                  - --use-persistent-ckpt-worker
                   - --rerun-mode
                   - disabled
                   - --tensor-model-parallel-size

@@ -1,4 +1,4 @@
-"""An imitation of Megatron-LM core_v0.15.2's pretrain_gpt.py: rank 0 tells of its life, the last rank of its steps."""
+"""An imitation of Megatron-LM core_v0.16.1's pretrain_gpt.py: rank 0 tells of its life, the last rank of its steps."""
 
 import math
 import random
@@ -15,7 +15,7 @@ from lab.simulated.timeline import Timeline, clock
 from lab.simulated.torch_messages import Ranks
 from lab.simulated.training_speed import Speed
 
-NOW = clock("%Y-%m-%d %H:%M:%S")
+NOW = clock("%Y-%m-%d %H:%M:%S.000000")
 MOST_STEPS = 100_000
 NOISE = 0.004
 # In healthy steps. The first step after a start compiles kernels.
@@ -66,18 +66,22 @@ class Training:
             return
         if place := self.ranks.hosts[0].lasting(folder):
             self.timeline.do(partial(self.saved.__setitem__, place, iteration))
-        self.timeline.say(0, f"  successfully saved checkpoint from iteration {iteration:7} to {folder} {self.part}")
+        self.timeline.say(
+            0, f"  [{NOW}] successfully saved checkpoint from iteration {iteration:7} to {folder} {self.part}"
+        )
 
     def _save(self, iteration: int) -> None:
         args = self.args
         self._finish_save()
         self.timeline.say(
-            0, f"saving checkpoint at iteration {iteration:7} to {args.save} in {args.ckpt_format} format"
+            0, f"[{NOW}] saving checkpoint at iteration {iteration:7} to {args.save} in {args.ckpt_format} format"
         )
         self.timeline.now += (SCHEDULING if args.async_save else SAVING) * self.unit
         self.unfinished = iteration
         if args.async_save:
-            self.timeline.say(0, f"  scheduled an async checkpoint save at iteration {iteration:7} to {args.save}")
+            self.timeline.say(
+                0, f"  [{NOW}] scheduled an async checkpoint save at iteration {iteration:7} to {args.save}"
+            )
         else:
             self._finish_save()
 

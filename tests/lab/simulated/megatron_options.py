@@ -49,6 +49,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
         if getattr(args, name):
             raise not_simulated(f"Megatron's --{name.replace('_', '-')}")
     args.save_interval = args.persistent_save_interval or args.save_interval
+    args.async_save = args.async_save and args.use_persistent_ckpt_worker  # Megatron only warns of it
     if not args.group_query_attention:
         args.num_query_groups = args.num_attention_heads
     return args

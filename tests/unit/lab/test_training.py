@@ -56,7 +56,7 @@ def test_the_first_pod_tells_of_the_start_and_the_last_of_the_steps():
     run = train()
     assert run.codes == {0: 0, 1: 0, 2: 0}
     assert run.text(0).startswith("using world size: 24, data-parallel size: 12,")
-    assert re.search(r"\[after training is done\] datetime: \d{4}-\d\d-\d\d \d\d:\d\d:\d\d \n", run.text(0))
+    assert re.search(r"\[after training is done\] datetime: \d{4}-\d\d-\d\d \d\d:\d\d:\d\d\.\d{6} \n", run.text(0))
     assert (field(run, "] iteration", pod=0), steps(run)) == ([], list(range(1, 21)))
     assert field(run, "lm loss") == sorted(field(run, "lm loss"), reverse=True)
     assert all("Using network IB" in run.text(pod) for pod in range(3))

@@ -91,7 +91,7 @@ def test_megatron_is_cloned_from_the_mirror_and_built_before_the_command_runs_th
     code, (git, pip, command) = train(READINESS_SOURCE_REPO="https://git.example/m.git")
     assert (code, git.partition("--branch ")[2]) == (
         0,
-        "core_v0.15.2 -- https://git.example/m.git /readiness/megatron-lm",
+        "core_v0.16.1 -- https://git.example/m.git /readiness/megatron-lm",
     )
     assert "pip install --no-deps --no-build-isolation --no-index" in pip
     assert command == "run in /readiness/megatron-lm with /readiness/megatron-lm"
