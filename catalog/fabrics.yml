@@ -25,6 +25,28 @@ resources:
     fabrics: [roce]
     platform: aws
     claim: {driver: dra.networking.k8s.aws, type: roce, assumed: {gb300: 8}}
+  - pattern: efa.networking.k8s.aws
+    kind: efa
+    fabrics: [efa]
+    claim:
+      driver: dra.net
+      product: Elastic Fabric Adapter (EFA)
+      selector: >-
+        device.driver == "dra.net" && "pciDevice" in device.attributes["dra.net"] &&
+        device.attributes["dra.net"].pciDevice == "Elastic Fabric Adapter (EFA)"
+  - pattern: mrdma.google.com
+    kind: gke-mrdma
+    fabrics: [roce]
+    platform: gcp
+    claim:
+      driver: dra.net
+      rdma: true
+      selector: &rdma >-
+        device.driver == "dra.net" && "rdma" in device.attributes["dra.net"] && device.attributes["dra.net"].rdma
+  - pattern: dranet.net
+    fabrics: [ib]
+    platform: azure
+    claim: {driver: dra.net, rdma: true, onePerGpu: true, selector: *rdma}
   - pattern: rdma.nscale.com
     fabrics: [ib]
     platform: nscale

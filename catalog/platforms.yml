@@ -1,10 +1,10 @@
 ---
 formatVersion: 1
 
-# Labels that name a node's rack on any platform. An NVLink domain comes before the platform's own label, the rest after.
+# Labels that name a node's rack on any platform. Its NVLink domain and the platform's own labels come first.
 rackLabels:
-  - nvidia.com/gpu.clique
   - topology.kubernetes.io/rack
+  - network.topology.nvidia.com/leaf  # Topograph's
 
 # `fabric` is what a platform's RDMA NICs speak, and `nics` settles which resource to take when the nodes offer several.
 platforms:
@@ -12,13 +12,14 @@ platforms:
   aws:
     providerPrefix: "aws://"
     labels: [eks.amazonaws.com/nodegroup, k8s.io/cloud-provider-aws]
-    rackLabel: topology.k8s.aws/network-node-layer-1
+    # Layer 1 is the top of the network. The last layer, of three or four, is next to the node.
+    rackLabels: [topology.k8s.aws/network-node-layer-4, topology.k8s.aws/network-node-layer-3]
+    nvlinkLabel: topology.k8s.aws/ultraserver-id
     fabric: efa
     nics: [roce.networking.k8s.aws, vpc.amazonaws.com/efa]
-  azure:
+  azure:  # No label of AKS names a switch: a proximity placement group can be a whole data centre.
     providerPrefix: "azure://"
     labels: [kubernetes.azure.com/cluster]
-    rackLabel: kubernetes.azure.com/ppg
     fabric: ib
     nics: [nvidia.com/mlnxnics]
   forge:
@@ -29,7 +30,8 @@ platforms:
   gcp:
     providerPrefix: "gce://"
     labels: [cloud.google.com/gke-nodepool]
-    rackLabel: cloud.google.com/gce-topology-block
+    rackLabels: [cloud.google.com/gce-topology-subblock]
+    nvlinkLabel: cloud.google.com/gce-topology-subblock
     fabric: roce
     nics: ["networking.gke.io.networks/*rdma*"]
   mistral:
@@ -38,7 +40,8 @@ platforms:
     nics: [rdma/ib]
   nscale:
     providerPrefix: "nscale://"
-    rackLabel: topology.nks.nscale.com/accelerator-domain
+    rackLabels: [topology.nks.nscale.com/accelerator-domain]
+    nvlinkLabel: topology.nks.nscale.com/accelerator-domain
     fabric: ib
     nics: [rdma.nscale.com]
   oci:

@@ -26,6 +26,13 @@ overrides:
       FI_EFA_FORK_SAFE: "1"
       ATTENTION_BACKEND: auto
 
+  # NCCL loads no plugin for EFA unless it is named. NGC's images call it aws-ofi up to 25.11, and ofi from 26.02.
+  # NCCL takes a list only from 2.27, which another image may not have.
+  - name: aws-efa-plugin
+    when: {nics: [efa], family: [training], has: [catalog-image]}
+    env:
+      NCCL_NET_PLUGIN: ofi,aws-ofi
+
   - name: aws-b300
     when: {nics: [efa], architecture: [b300], family: *tests}
     image: public.ecr.aws/hpc-cloud/nccl-tests:cuda13.0.2-efa1.48.0-ofiv1.19.0-ncclv2.30.4-1-testsv2.18.3
@@ -91,8 +98,6 @@ overrides:
       NCCL_NET_PLUGIN: ofi
       NCCL_NVLS_ENABLE: "0"
 
-  - name: aws-megatron-race
-    when: {platform: [aws], architecture: [b300, rtxpro6000], family: [training]}
-    note: >-
-      On {{ architecture }}, Megatron core_v0.15.2 can copy its parameters before they are initialised. If training
-      fails in its first steps on every group, suspect that before the hardware.
+  - name: aws-packing
+    when: {platform: [aws], architecture: [gb200, gb300], family: [training, own-mpi, own]}
+    topologyKey: topology.k8s.aws/ultraserver-id

@@ -21,7 +21,6 @@ overrides:
         spec:
           numNodes: 0
           channel:
-            allocationMode: Single
             resourceClaimTemplate: {name: imex}
     pod:
       spec:

@@ -23,16 +23,15 @@ overrides:
       NCCL_P2P_NET_CHUNKSIZE: "524288"
       NCCL_P2P_PCI_CHUNKSIZE: "524288"
       NCCL_P2P_NVL_CHUNKSIZE: "1048576"
-      NCCL_DYNAMIC_CHUNK_SIZE: "524288"
       NCCL_BUFFSIZE: "8388608"
       NCCL_NET_GDR_LEVEL: PIX
-      NCCL_NVLS_ENABLE: "0"
       NCCL_CUMEM_ENABLE: "1"
       NCCL_NET_GDR_C2C: "1"
+      NCCL_NET_PLUGIN: /usr/local/nvidia/lib64/libnccl-net.so  # an image may name a plugin of its own
       NCCL_TUNER_PLUGIN: libnccl-tuner.so
       NCCL_TUNER_CONFIG_PATH: /usr/local/nvidia/lib64/a3plus_tuner_config.textproto
       NCCL_SHIMNET_GUEST_CONFIG_CHECKER_CONFIG_FILE: /usr/local/nvidia/lib64/a3plus_guest_config.textproto
-      LD_LIBRARY_PATH: /usr/lib/x86_64-linux-gnu:/usr/local/nvidia/lib64
+      LD_LIBRARY_PATH: /usr/local/cuda/compat/lib:/usr/lib/x86_64-linux-gnu:/usr/local/nvidia/lib64
       CUDA_DEVICE_MAX_CONNECTIONS: "1"
     pod:
       metadata:
@@ -65,7 +64,14 @@ overrides:
           - name: tcpxo-daemon  # its image goes with the plugin's version, below
             restartPolicy: Always
             command: [/bin/sh, -c, 'chmod 755 "$0" && exec "$0" --num_hops=2', /fts/entrypoint_rxdm_container.sh]
-            env: [{name: LD_LIBRARY_PATH, value: /usr/local/nvidia/lib64}]
+            env:
+              - {name: LD_LIBRARY_PATH, value: /usr/local/nvidia/lib64}
+              - {name: HEALTH_CHECK_LOG_FILE, value: /run/health-check}
+            # It takes about 30 seconds to start, which is all that the plugin waits.
+            startupProbe:
+              exec: {command: [cat, /run/health-check]}
+              periodSeconds: 2
+              failureThreshold: 90
             securityContext:
               capabilities: {add: [NET_ADMIN, NET_BIND_SERVICE]}
             volumeMounts:
@@ -82,6 +88,18 @@ overrides:
   - name: gcp-tcpxo-cuda12
     when: {nics: [tcpxo], tcpxoPlugin: [unknown, v1.0.15, v1.0.16], family: [mpi, loopback, training]}
     image: nvcr.io/nvidia/pytorch:25.06-py3
+
+  # Google qualifies each plugin with the NCCL that its installer brings, which is newer than that image's.
+  - name: gcp-tcpxo-nccl
+    when: {nics: [tcpxo], tcpxoPlugin: [unknown, v1.0.15, v1.0.16], has: [catalog-image]}
+    env:
+      LD_LIBRARY_PATH: /usr/local/cuda/compat/lib:/usr/local/nvidia/lib64
+
+  # Google's NCCL may be older than the one that this image's programs are linked to.
+  - name: gcp-tcpxo-image-nccl
+    when: {nics: [tcpxo]}
+    unless: {tcpxoPlugin: [unknown, v1.0.15, v1.0.16], has: [catalog-image]}
+    networkDoubt: TCPXO runs on the image's NCCL, which Google has not qualified
 
   - name: gcp-tcpxo-v1.0.15
     when: {nics: [tcpxo], tcpxoPlugin: [unknown, v1.0.15]}
@@ -119,17 +137,85 @@ overrides:
       TCPXO with plugin {{ tcpxo_plugin }} is not supported, since no daemon is known to go with it. Keep one
       nccl-tcpxo-installer, of v1.0.15 or a later v1.0, or set mlnxPerNode: 0 to test over TCP.
 
+  # Google's settings for its RoCE network, where each rail reaches only itself.
   - name: gcp-roce
-    when: {nics: [gke-rdma]}
+    when: {nics: &roce [gke-rdma, gke-mrdma]}
+    env:
+      NCCL_SOCKET_IFNAME: eth0
+      NCCL_CROSS_NIC: "0"
+      NCCL_NET_GDR_LEVEL: PIX
+      NCCL_P2P_NET_CHUNKSIZE: "131072"
+      NCCL_NVLS_CHUNKSIZE: "524288"
+      NCCL_IB_ADAPTIVE_ROUTING: "1"
+      NCCL_IB_QPS_PER_CONNECTION: "4"
+      NCCL_IB_TC: "52"
+      NCCL_IB_FIFO_TC: "84"
+
+  # Grace's NICs hang off the CPU, and not off a switch that they share with the GPUs.
+  - name: gcp-roce-nvl72
+    when: {nics: *roce, architecture: [gb200, gb300]}
     env:
       NCCL_NET_GDR_LEVEL: "5"
+    networkDoubt: Google's tuning for this machine is not in the catalog
+
+  # A pod gets a child of each NIC, and the lower GIDs are the host's.
+  - name: gcp-roce-gb300
+    when: {nics: [gke-mrdma], architecture: [gb300]}
+    env:
+      NCCL_IB_GID_INDEX: "5"
+
+  # A user's own image keeps its library path.
+  - name: gcp-gib
+    when: {nics: *roce, architecture: &gib [h200, b200, gb200], family: &entries [mpi, loopback, training], has: [gib]}
+    env:
+      NCCL_NET: gIB
+      NCCL_NET_PLUGIN: /usr/local/gib/lib64/libnccl-net.so
+      LD_LIBRARY_PATH: /usr/local/cuda/compat/lib:/usr/local/gib/lib64:/usr/local/nvidia/lib64
+    pod:
+      spec:
+        volumes: [{name: gib, hostPath: {path: /home/kubernetes/bin/gib, type: Directory}}]
+        containers:
+          - name: node
+            volumeMounts: [{name: gib, mountPath: /usr/local/gib, readOnly: true}]
+
+  - name: gcp-gib-h200
+    when: {nics: *roce, architecture: [h200], family: *entries, has: [gib]}
+    env:
+      NCCL_TUNER_CONFIG_PATH: /usr/local/gib/configs/tuner_config_a3u.txtpb
+
+  - name: gcp-gib-b200
+    when: {nics: *roce, architecture: [b200], family: *entries, has: [gib]}
+    env:
+      NCCL_TUNER_CONFIG_PATH: /usr/local/gib/configs/tuner_config_a4.txtpb
+
+  # Google's tuner needs a file for the machine.
+  - name: gcp-gib-gb200
+    when: {nics: *roce, architecture: [gb200], family: *entries, has: [gib]}
+    env:
+      NCCL_TUNER_PLUGIN: none
+
+  - name: gcp-no-gib
+    when: {nics: *roce, architecture: *gib}
+    unless: {family: *entries, has: [gib]}
+    networkDoubt: NCCL runs without Google's gIB plugin
+
+  - name: gcp-gib-unseen
+    when: {nics: *roce, architecture: *gib}
+    unless: {has: [gib]}
+    note: >-
+      No nccl-rdma-installer was seen in kube-system, so NCCL runs without Google's gIB plugin, and bandwidth between
+      nodes can be below Google's figures.
 
   - name: gcp-roce-unknown
-    when: {nics: [gke-rdma]}
-    unless: {architecture: [gb200, gb300]}
+    when: {nics: *roce}
+    unless: {architecture: [h200, b200, gb200, gb300]}
     refuse: >-
-      GKE's RDMA networks are supported on gb200 and gb300, not on {{ architecture }}, for which the catalog has no
-      confirmed settings. Set mlnxPerNode: 0 to test over TCP.
+      GKE's RDMA NICs are supported on h200, b200, gb200 and gb300, not on {{ architecture }}, for which the catalog
+      has no confirmed settings. Set mlnxPerNode: 0 to test over TCP.
+
+  - name: gcp-packing
+    when: {platform: [gcp], architecture: [gb200, gb300], family: [training, own-mpi, own]}
+    topologyKey: cloud.google.com/gce-topology-subblock
 
   - name: gcp-rtxpro6000
     when: {platform: [gcp], architecture: [rtxpro6000], family: &nccl [mpi, loopback, training, own-mpi, own]}

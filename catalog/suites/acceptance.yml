@@ -15,6 +15,9 @@ checks:
   - entry: communication/nccl-all-reduce
     options: {timeoutPerJob: 30m}
     time: 5m
+  - entry: communication/nccl-nvlink-rack
+    options: {timeoutPerJob: 15m}
+    time: 1m
   - entry: communication/nccl-all-gather
     options: {timeoutPerJob: 30m}
     time: 3m

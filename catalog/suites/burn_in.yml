@@ -17,6 +17,9 @@ checks:
   - entry: communication/nccl-all-reduce
     options: {numCycles: 1000, repeatCount: 3, timeoutPerJob: 24h}
     time: 50m
+  - entry: communication/nccl-nvlink-rack
+    options: {numCycles: 1000, timeoutPerJob: 24h}
+    time: 5m
   - entry: communication/nccl-all-gather
     options: {numCycles: 1000, timeoutPerJob: 24h}
     time: 20m

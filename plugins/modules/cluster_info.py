@@ -58,7 +58,7 @@ nodes:
     name: {description: The Node's name., type: str}
     platform: {description: Its platform., type: str}
     gpu: {description: Its GPU architecture or null., type: str}
-    product: {description: Its C(nvidia.com/gpu.product) label or null., type: str}
+    product: {description: Its GPU model or null., type: str}
     gpus: {description: Its allocatable C(nvidia.com/gpu)., type: int}
     partitioning: {description: "V(MIG), V(time-slicing), V(MPS sharing) or null.", type: str}
     ready: {description: Whether it is Ready., type: bool}

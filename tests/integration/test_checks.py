@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import pytest
 from support import DATA, corpus
-from support.builders import CATALOG, OVER_TCP, category, document
+from support.builders import FOR_ANY_GPU, OVER_TCP, category, document
 from support.labs import eventually
 from support.playbooks import named, verdicts
 
@@ -16,7 +16,7 @@ NODES = [f"gpu-000{index}" for index in range(5)]
 def test_every_nccl_entry_passes_on_a_healthy_cluster_and_changes_no_node(fleet):
     before = fleet.api.items("/api/v1/nodes")
     report = fleet.certify(
-        categories=[name for name in CATALOG.checks if "nccl" in name],
+        categories=[name for name in FOR_ANY_GPU if "nccl" in name],
         expect={"nodes": 5, "gpus_per_node": 8, "fabric": "ib"},
         isolate=False,
     )

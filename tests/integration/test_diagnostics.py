@@ -16,13 +16,14 @@ def test_bad_memory_fails_its_node_and_a_setting_blames_nobody(fleet):
     fleet.fault("gpu-0001:dcgm=memory", "gpu-0003:dcgm=software", job_seconds=3)
     fleet.run_until(document(LEVEL_2), "waiting for the test")
     report = fleet.certify(document(LEVEL_2), holder="another")
-    assert list(verdicts(report).values()) == ["passed", "failed", "passed", "untested", "passed"]
+    assert list(verdicts(report).values()) == ["passed", "failed", "passed", "passed", "passed"]
     (failed,) = report["failedNodeDetails"]
     assert (failed["reason"], "memory on GPU 7" in failed["message"]) == ("HardwareFailureDetected", True)
-    assert "Persistence mode" in report["nodes"][3]["message"]
+    assert any("on gpu-0003: DCGM advises: Persistence Mode" in note for note in report["notes"])
 
 
 def test_a_missing_host_engine_is_incomplete_with_the_fix(pair):
     report = pair.certify(document(LEVEL_2, dcgmHost="absent.invalid"))
     assert (report["result"], set(verdicts(report).values())) == ("INCOMPLETE", {"untested"})
     assert "dcgm.enabled=true" in report["failureReason"]
+    assert any("in its own unprivileged pod" in note for note in report["notes"])

@@ -11,7 +11,7 @@ from ansible_collections.readiness.gpu.plugins.module_utils.run.call import Call
 from ansible_collections.readiness.gpu.plugins.module_utils.run.preflight import RUNTIME_MISSING
 from lab import trainer
 from support import SHARED, corpus, corpus_names
-from support.builders import CATALOG, CATALOG_DATA, category, document, manifests, workload_run
+from support.builders import CATALOG_DATA, FOR_ANY_GPU, category, document, manifests, workload_run
 from support.documents import planned
 from support.labs import eventually, simulated
 from support.platforms import SITES
@@ -42,9 +42,9 @@ def cluster(_with_trainer, tmp_path):
 
 
 def test_auto_takes_trainer_and_every_entry_passes(cluster):
-    report = cluster.certify(categories=list(CATALOG.checks), name="a" * 63)
+    report = cluster.certify(categories=FOR_ANY_GPU, name="a" * 63)
     assert (report["launcher"], report["result"]) == ("trainjob", "PASSED")
-    assert len(report["categories"]) == len(CATALOG.checks)
+    assert len(report["categories"]) == len(FOR_ANY_GPU)
 
 
 def test_every_entry_on_every_platform_passes_a_strict_dry_run_against_the_real_crds(cluster):
@@ -52,11 +52,9 @@ def test_every_entry_on_every_platform_passes_a_strict_dry_run_against_the_real_
         pytest.skip("needs ../shared/crds")
     distinct = {}
     for site in SITES:
-        definition = document(
-            *map(category, (name.partition("/")[2] for name in CATALOG.checks)), enableCheckpoint=True
-        )
+        definition = document(*map(category, (name.partition("/")[2] for name in FOR_ANY_GPU)), enableCheckpoint=True)
         made = manifests(definition, site.nodes(8), site.survey, launcher="trainjob", namespace="default")
-        assert [check.gap for check in made.plan.checks] == [None] * len(CATALOG.checks), site.name
+        assert [check.gap for check in made.plan.checks] == [None] * len(FOR_ANY_GPU), site.name
         distinct |= offered(made)
     for name in corpus_names("documents/[cr]*.yaml"):
         distinct |= offered(planned(corpus(name).read_text(), launcher="trainjob", namespace="default"))
@@ -113,9 +111,9 @@ def test_a_quota_is_relayed_from_the_job_that_job_set_made(cluster):
 
 
 def test_the_plan_passes_a_strict_dry_run_and_plain_jobs_can_still_be_chosen(cluster):
-    cluster.call(state="planned", categories=list(CATALOG.checks))
+    cluster.call(state="planned", categories=FOR_ANY_GPU)
     cluster.kubectl("create", "namespace", cluster.namespace)
-    assert "accepted a dry run" in cluster.call(state="planned", categories=list(CATALOG.checks))["_text"]
+    assert "accepted a dry run" in cluster.call(state="planned", categories=FOR_ANY_GPU)["_text"]
     assert "kind: TrainJob" in (cluster.output / "manifests.yaml").read_text()
     assert cluster.certify(document(), launcher="job")["launcher"] == "job"
 

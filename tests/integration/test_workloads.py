@@ -7,7 +7,7 @@ from ansible_collections.readiness.gpu.plugins.module_utils.errors import Readin
 from ansible_collections.readiness.gpu.plugins.module_utils.run.call import Call
 from ansible_collections.readiness.gpu.plugins.module_utils.run.measuring import measure
 from support import ROOT
-from support.builders import CATALOG, CATALOG_DATA, category, document, workload_run
+from support.builders import CATALOG, CATALOG_DATA, FOR_ANY_GPU, category, document, workload_run
 from support.labs import eventually
 from support.playbooks import BIN, environment, execute, verdicts
 
@@ -17,8 +17,8 @@ SWEEP = {"binary": "/usr/local/bin/all_reduce_perf_mpi", "mpirunPath": "/usr/loc
 
 
 def test_every_entry_passes_as_a_plain_job(fleet):
-    report = fleet.certify(categories=list(CATALOG.checks), launcher="job")
-    assert [check["status"] for check in report["categories"]] == ["Succeeded"] * len(CATALOG.checks)
+    report = fleet.certify(categories=FOR_ANY_GPU, launcher="job")
+    assert [check["status"] for check in report["categories"]] == ["Succeeded"] * len(FOR_ANY_GPU)
     assert report["result"] == "PASSED"
 
 

@@ -9,6 +9,7 @@ from ansible_collections.readiness.gpu.plugins.plugin_utils.catalog import read_
 
 CATALOG_DATA = read_catalog()
 CATALOG = Catalog.model_validate(CATALOG_DATA)
+FOR_ANY_GPU = [name for name, entry in CATALOG.checks.items() if not entry.needs_nvlink_racks]
 # No figure can be derived for a network of unknown speed, so a run there passes only with this.
 OVER_TCP = {"thresholds": {"busBandwidthGBps": "value > 0.0001"}}
 RDMA = "rdma/rdma_shared_device_a"

@@ -59,6 +59,14 @@ def dranet(count, *, rdma=True):
     return "dra.net", count, {"dra.net/rdma": {"bool": rdma}}
 
 
+def dra_efa(count):
+    return (
+        "dra.net",
+        count,
+        {"dra.net/rdma": {"bool": True}, "dra.net/pciDevice": {"string": "Elastic Fabric Adapter (EFA)"}},
+    )
+
+
 def gke_networks(*names):
     return {GKE + name + suffix: amount for name in names for suffix, amount in (("", "1"), (".IP", "1"))}
 
@@ -81,6 +89,7 @@ class Site:
     annotations: dict = field(default_factory=dict)
     tcpxo_plugin: str | None = None
     variant: str = ""
+    gib_plugin: bool | None = None
 
     @property
     def name(self):
@@ -99,6 +108,7 @@ class Site:
             compute_domains=self.architecture.startswith("gb"),
             tcpxo_plugins=(self.tcpxo_plugin,) if self.tcpxo_plugin else None,
             networks={MLNX: [Network("default/rdma-vf", "{}")]} if multus else {},
+            gib_plugin=self.gib_plugin,
         )
 
     def slices(self, count):
@@ -145,6 +155,7 @@ SITES = [
     Site("aws", "a100", "efa", {EFA: "4"}),
     Site("aws", "h100", "efa", {EFA: "32"}),
     Site("aws", "h200", "efa", {EFA: "16"}),
+    Site("aws", "h200", "efa", dra=(dra_efa(16),), variant="dra"),
     Site("aws", "b200", "efa", {EFA: "8"}),
     Site("aws", "b300", "efa", {EFA: "16"}),
     Site("aws", "gb200", "efa", {EFA: "4", "hugepages-2Mi": "10256Mi"}),
@@ -157,10 +168,14 @@ SITES = [
     Site("azure", "h200", "ib", {"rdma/ib": "8"}),
     Site("azure", "gb200", "ib", {MLNX: "4"}),
     Site("azure", "gb300", "ib", {"rdma/hca_shared_devices_a": "1k"}),
+    Site("azure", "gb300", "ib", dra=(dranet(4),), variant="dra"),
     Site("forge", "l40", "ib", {MLNX: "4"}),
     _tcpxo("v1.0.15"),
     _tcpxo("v1.0.17", "cuda13"),
-    Site("gcp", "gb200", "roce", _GKE_RDMA),
+    Site("gcp", "h200", "roce", gke_networks(*(f"rdma-{index}" for index in range(8))), gib_plugin=True),
+    Site("gcp", "b200", "roce", dra=(dranet(8),), gib_plugin=True),
+    Site("gcp", "gb200", "roce", _GKE_RDMA, gib_plugin=True),
+    Site("gcp", "gb300", "roce", dra=(dranet(8),), variant="dra"),
     Site("gcp", "gb300", "roce", _GKE_RDMA),
     Site("gcp", "rtxpro6000", None),
     Site("mistral", "gb300", "ib", {"rdma/ib": "63"}),

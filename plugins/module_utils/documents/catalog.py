@@ -52,6 +52,7 @@ class Entry(Model):
     required_tests: list[str] = []
     collective: str = ""
     through_nics: bool = False  # even on one node
+    needs_nvlink_racks: bool = False  # it is for nodes that NVLink joins
     min_gpus: Positive | None = None  # in a job
     takes: Duration | None = None  # on a healthy node, if no time budget can shorten it
     defaults: Options

@@ -12,7 +12,8 @@ class Platform(Model):
     requires_label: str | None = None  # besides the prefix
     labels: list[str] = []  # any of these gives the platform away when the provider ID does not
     hostname_contains: str | None = None
-    rack_label: str | None = None
+    rack_labels: list[str] = []  # they name the nearest switch; the first that a node has counts
+    nvlink_label: str | None = None  # names the NVLink domain, on GPUs that have NVLink between nodes
     fabric: FabricName | None = None  # what its NICs speak, where their resource does not tell
     nics: list[str] = []  # globs: the resource to take when the nodes offer several, best first
     multus_network: str | None = None  # its NICs need a Multus network; this one, unless the cluster can be asked
@@ -25,7 +26,7 @@ class Platforms(Model):
 
 
 class Gpu(Model):
-    instance_types: list[str] = []  # globs
+    instance_types: list[str] = []  # globs, for those that are no machine of the list
     multi_node_nvlink: bool = False
 
 
@@ -38,10 +39,20 @@ class Board(Model):
     nic_cap: float  # GB/s that a GPU's PCIe link gives NCCL
 
 
+class Machine(Model):
+    """What a cloud's instance types hold."""
+
+    instance_types: list[str]  # globs
+    product: str  # as GPU Feature Discovery would label it
+    nic_gbps: float = 0  # of each NIC of the fast fabric
+
+
 class Gpus(Model):
     format_version: FormatVersion
     model_labels: list[str]
     presence_labels: list[str]
+    aliases: dict[str, str]
+    machines: list[Machine]
     architectures: dict[str, Gpu]
 
 
@@ -78,7 +89,9 @@ class Claim(Model):
 
     driver: str
     type: str | None = None
+    product: str | None = None
     rdma: bool = False
+    selector: str | None = None  # CEL for the same devices, so that any class that holds them will do
     one_per_gpu: bool = False  # the driver may list further NICs, which are not in the class
     assumed: dict[str, int] = {}  # NICs by architecture, for when the ResourceSlices cannot be read
 

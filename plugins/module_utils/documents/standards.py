@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from typing import Literal
 
 from ..logs.xid import Xid
@@ -47,6 +48,15 @@ class Cards(Model):
 
     def of(self, product: str | None) -> Card:
         return next((card for card in self.cards.values() if re.search(card.pattern, product or "")), Card())
+
+    def shared_by(self, products: Iterable[str | None]) -> str:
+        """The name of the card that all these products are, or nothing if they differ. Unknown ones do not count."""
+        names = {
+            next((name for name, card in self.cards.items() if re.search(card.pattern, product)), "")
+            for product in set(products)
+            if product
+        }
+        return names.pop() if len(names) == 1 else ""
 
     def link(self, generation: int | None, lanes: int | None) -> float:
         """GB/s of a PCIe link in one direction, or 0 if that is not known."""

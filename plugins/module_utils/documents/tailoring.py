@@ -13,7 +13,7 @@ from .model import LabelKey, Model
 from .options import Options, VariableName
 
 Family = Literal["mpi", "loopback", "training", "diagnostic", "compute", "own-mpi", "own"]
-Trait = Literal["mnnvl", "stated-platform", "compute-domains", "hugepages"]
+Trait = Literal["mnnvl", "stated-platform", "compute-domains", "hugepages", "catalog-image", "gib"]
 
 
 class Condition(Model):
@@ -35,7 +35,7 @@ class Condition(Model):
 
 
 class Override(Model):
-    """Strings in `pod`, `note` and `refuse` are Jinja templates over the facts that the conditions match."""
+    """Strings in `pod`, `objects`, `note` and `refuse` are Jinja templates over the facts that the conditions match."""
 
     name: Annotated[str, Field(pattern=r"^[a-z0-9][-a-z0-9.]*$")]
     when: Condition
@@ -49,6 +49,7 @@ class Override(Model):
     pod: dict[str, Any] = {}
     objects: list[dict[str, Any]] = []
     topology_key: LabelKey | None = None
+    network_doubt: str | None = None  # why a healthy network may miss its expected figure with these settings
     note: str | None = None
     refuse: str | None = None
 

@@ -12,13 +12,14 @@ from typing import Any
 from kubernetes.utils import parse_quantity
 
 from ..documents.catalog import Catalog
-from ..documents.hardware import Fabrics, Gpus, Platforms
+from ..documents.hardware import Fabrics, Gpus, Machine, Platforms
 from ..judging.health import HealthRule, fires
 from . import gke
 from .identity import Identity, identity_of
 from .survey import GPU_DRIVER, Device
 
 GPU = "nvidia.com/gpu"
+_INSTANCE_TYPE = "node.kubernetes.io/instance-type"
 SIMULATED_LABEL = "readiness.gpu/simulated"
 UNCERTIFIED_TAINT = "readiness.gpu/uncertified"
 QUARANTINED_TAINT = "readiness.gpu/quarantined"
@@ -34,7 +35,7 @@ Devices = Mapping[Device, int]
 class Node:
     name: str
     has_gpu: bool
-    product: str | None
+    product: str | None  # by its label, its DRA driver or its instance type
     architecture: str | None
     instance_type: str | None
     gpus: int  # allocatable, or open to claims
@@ -52,6 +53,7 @@ class Node:
     gpus_by_claim: bool = False  # it offers them through DRA alone
     platform_stated: bool = False
     in_clique: bool = False  # its rack is an NVLink domain
+    nic_gbps: float = 0  # of each fast NIC, by its instance type
     cpus: float = 0  # allocatable, like the next two
     memory: int = 0  # bytes
     hugepages: int = 0  # bytes, in pages of 2 MiB
@@ -83,13 +85,17 @@ def read_node(
     product = labels.get(f"{GPU}.product") or next((d.product.replace(" ", "-") for d in listed if d.product), None)
     architecture = _architecture({**labels, f"{GPU}.product": product or ""}, catalog.gpus)
     nics = _claimable_nics(claimable or {}, catalog.fabrics, found_on, architecture)
-    rack = _rack(labels, catalog.platforms, found_on, rack_label)
+    machine = _machine(labels, catalog.gpus)
+    if machine and architecture_of(machine.product, catalog.gpus) == architecture:
+        product = product or machine.product
+    domains = _nvlink_domains(labels, claimable or {}, catalog, found_on, architecture)
+    rack = _rack(labels, catalog.platforms, found_on, rack_label, domains)
     return Node(
         name=raw["metadata"]["name"],
         has_gpu=bool(listed) or _has_gpu(labels, capacity | allocatable, catalog.gpus),
         product=product,
         architecture=architecture,
-        instance_type=labels.get("node.kubernetes.io/instance-type"),
+        instance_type=labels.get(_INSTANCE_TYPE),
         gpus=allocatable.get(GPU) or sum(amount for device, amount in claimed.items() if device.usable),
         gpus_installed=max(counted, capacity.get(GPU, 0), allocatable.get(GPU, 0), sum(claimed.values())),
         partitioning="MIG" if any(device.type == "mig" for device in listed) else _partitioning(labels, allocatable),
@@ -102,7 +108,8 @@ def read_node(
         platform=found_on,
         provider=provider_id.partition(":")[0],
         rack=rack,
-        in_clique=bool(rack) and rack == labels.get(f"{GPU}.clique"),
+        in_clique=rack in domains,
+        nic_gbps=machine.nic_gbps if machine else 0,
         devices={name: amount for name, amount in (allocatable | nics).items() if name != GPU and amount},
         simulated=labels.get(SIMULATED_LABEL) == "true",
         gpus_by_claim=bool(claimed),
@@ -142,6 +149,7 @@ def _claimable_nics(devices: Devices, fabrics: Fabrics, platform: str, architect
             if device.usable
             and device.driver == claim.driver
             and claim.type in (None, device.type)
+            and claim.product in (None, device.product)
             and (device.rdma or not claim.rdma)
         )
         for kind in fabrics.resources
@@ -167,13 +175,21 @@ def architecture_of(product: str, gpus: Gpus) -> str | None:
 
 def _architecture(labels: Labels, gpus: Gpus) -> str | None:
     if model := next((labels[label] for label in gpus.model_labels if labels.get(label)), None):
-        words = _BRAND.sub("", model.lower()).split("-")
+        words = _BRAND.sub("", gpus.aliases.get(model, model).lower()).split("-")
         # An RTX card's model is in the words that follow: RTX-PRO-6000, RTX-A6000.
         return "".join(words[: 3 if words[:2] == ["rtx", "pro"] else 2 if words[0] == "rtx" else 1])
-    instance_type = labels.get("node.kubernetes.io/instance-type", "")
+    if machine := _machine(labels, gpus):
+        return architecture_of(machine.product, gpus)
+    instance_type = labels.get(_INSTANCE_TYPE, "")
     for name, gpu in gpus.architectures.items():
         if any(fnmatchcase(instance_type, pattern) for pattern in gpu.instance_types):
             return name
+    return None
+
+
+def _machine(labels: Labels, gpus: Gpus) -> Machine | None:
+    if name := labels.get(_INSTANCE_TYPE):
+        return next((each for each in gpus.machines if any(fnmatchcase(name, g) for g in each.instance_types)), None)
     return None
 
 
@@ -213,9 +229,22 @@ def _departure(raw: Mapping[str, Any], catalog: Catalog) -> str:
     return next((rule.says for rule in rules if fires(rule, raw, {})), "")
 
 
-def _rack(labels: Labels, platforms: Platforms, platform: str, rack_label: str | None) -> str | None:
+def _rack(
+    labels: Labels, platforms: Platforms, platform: str, rack_label: str | None, domains: list[str]
+) -> str | None:
     if rack_label:
         return labels.get(rack_label) or None
-    first, *rest = platforms.rack_labels
-    candidates = [first, platforms.platforms[platform].rack_label, *rest]
-    return next((labels[label] for label in candidates if label and labels.get(label)), None)
+    candidates = [*platforms.platforms[platform].rack_labels, *platforms.rack_labels]
+    return next(filter(None, [*domains, *map(labels.get, candidates)]), None)
+
+
+def _nvlink_domains(
+    labels: Labels, devices: Devices, catalog: Catalog, platform: str, architecture: str | None
+) -> list[str]:
+    """The names that the node's NVLink domain goes by. GPU Feature Discovery's comes first, and then the cloud's."""
+    names = [labels.get(f"{GPU}.clique")]
+    gpu = catalog.gpus.architectures.get(architecture or "")
+    if gpu and gpu.multi_node_nvlink:
+        names.append(labels.get(catalog.platforms.platforms[platform].nvlink_label or ""))
+        names += [device.rack for device in devices]
+    return list(filter(None, names))

@@ -13,6 +13,7 @@ Object = Mapping[str, Any]
 
 GPU_DRIVER = "gpu.nvidia.com"  # also the name of its device class
 _NETWORK_RESOURCE = "k8s.v1.cni.cncf.io/resourceName"
+_GIB_PLUGIN = re.compile(r"(?:^|/)nccl-plugin-gib(?:-arm64)?[:@]")
 _TCPXO_PLUGIN = re.compile(r"(?:^|/)nccl-plugin-gpudirecttcpx-dev:(v\d+\.\d+\.\d+)")
 
 
@@ -25,6 +26,7 @@ class Device:
     product: str | None = None
     rdma: bool = False
     usable: bool = True  # its driver has not tainted it
+    rack: str | None = None  # of its node, where its driver says
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ class Survey:
     compute_domains: bool | None = None  # whether their API is served
     tcpxo_plugins: tuple[str, ...] | None = None  # the versions that installers put on the nodes
     networks: Mapping[str, list[Network]] | None = None  # by the resource that backs them
+    device_classes: Mapping[str, list[str]] | None = None  # each with its CEL selectors
+    gib_plugin: bool | None = None  # whether an installer puts Google's NCCL plugin for RDMA on the nodes
 
     def devices_of(self, node: str) -> Mapping[Device, int]:
         return (self.devices or {}).get(node, {})
@@ -83,7 +87,15 @@ def _device(driver: str, raw: Object) -> Device | None:
     if kind == "mig" and raw.get("consumesCounters"):
         return None  # a partition that could be made on demand, of a GPU that is still whole
     tainted = any(taint.get("effect") in ("NoSchedule", "NoExecute") for taint in raw.get("taints") or [])
-    return Device(driver, kind, values.get("productName"), values.get("rdma") is True, not tainted)
+    product = values.get("productName") or values.get("pciDevice")
+    return Device(driver, kind, product, values.get("rdma") is True, not tainted, values.get("interconnectSubgroupId"))
+
+
+def read_device_classes(classes: Iterable[Object]) -> dict[str, list[str]]:
+    return {
+        each["metadata"]["name"]: [selector["cel"]["expression"] for selector in each["spec"].get("selectors") or []]
+        for each in classes
+    }
 
 
 def read_networks(definitions: Iterable[Object]) -> dict[str, list[Network]]:
@@ -104,6 +116,13 @@ def _comparable(config: str | None) -> str | None:
 
 
 def read_tcpxo_plugins(daemon_sets: Iterable[Object]) -> tuple[str, ...]:
+    return tuple(sorted({found[1] for image in _images(daemon_sets) if (found := _TCPXO_PLUGIN.search(image))}))
+
+
+def installs_gib_plugin(daemon_sets: Iterable[Object]) -> bool:
+    return any(map(_GIB_PLUGIN.search, _images(daemon_sets)))
+
+
+def _images(daemon_sets: Iterable[Object]) -> list[str]:
     pods = [daemon_set["spec"]["template"]["spec"] for daemon_set in daemon_sets]
-    images = [each["image"] for pod in pods for each in [*(pod.get("initContainers") or []), *pod["containers"]]]
-    return tuple(sorted({found[1] for image in images if (found := _TCPXO_PLUGIN.search(image))}))
+    return [each["image"] for pod in pods for each in [*(pod.get("initContainers") or []), *pod["containers"]]]

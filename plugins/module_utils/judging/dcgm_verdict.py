@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from ..errors import counted, some
 from ..fleet.screening import HARDWARE
 from ..logs.dcgm import DcgmScan
+from ..logs.dcgm_advice import without_advice
 from ..logs.dcgm_causes import was_busy
-from ..logs.dcgm_summary import summarise_scan
+from ..logs.dcgm_summary import summarise_runs
 from ..planning.plan import Check
 from ..reasons import GPU_BUSY, WORKLOAD_FAILED
 from ..units import format_duration
@@ -19,20 +21,39 @@ from .results import Ending, Judgement
 Summary = Mapping[str, Any]
 _SERIAL = re.compile(r'"serial_num"\s*:\s*"0*([1-9]\d{5,})"')  # cards without one give zeros or a placeholder
 _OLD_NAMES = {"gpu_memory": "memory"}
+_REPORTED_AN_ERROR = 226  # dcgmi's exit code for any finding that asks for no isolation, advice included
+_USE_A_HOST_ENGINE = (
+    "Turn on the GPU Operator's standalone DCGM (dcgm.enabled=true), or set dcgmHost to an address that leads to each "
+    "node's own engine."
+)
+_OWN_ENGINE = "No DCGM host engine answered, so dcgmi ran one in its own unprivileged pod, on that pod's GPUs alone."
 
 
 def judge(check: Check, ending: Ending, scan: DcgmScan) -> Judgement:
-    summary = summarise_scan(scan)
+    runs, errors = scan.read()
+    runs, advice = without_advice(runs)
+    if advice and ending.exit_code == _REPORTED_AN_ERROR:
+        ending = replace(ending, exit_code=0)
+    judgement = _of_tests(check, ending, scan, summarise_runs(runs, errors))
+    notes = [f"DCGM advises: {advice[0]}"] if advice else []
+    if not scan.own_engine:
+        return replace(judgement, notes=notes)
+    if judgement.status == "passed" and check.needs_host_engine:
+        message = f"The DCGM host engine at dcgmHost did not answer, so dcgmi ran one of its own. {_USE_A_HOST_ENGINE}"
+        judgement = Judgement("unproven", "HostEngineMissing", message)
+    elif judgement.status == "unproven":
+        judgement = replace(judgement, message=f"{judgement.message} {_OWN_ENGINE} {_USE_A_HOST_ENGINE}")
+    return replace(judgement, notes=[*notes, _OWN_ENGINE])
+
+
+def _of_tests(check: Check, ending: Ending, scan: DcgmScan, summary: Summary) -> Judgement:
     if faults := [f for f in summary["findings"] if f["cause"] == "hardware" and f["status"] == "fail"]:
         return Judgement("failed", HARDWARE, f"DCGM reports: {_described(faults)}")
     if ending.kind == "timeout":
         message = f"DCGM did not finish within timeoutPerJob ({format_duration(check.timeout)})."
         return Judgement("failed", WORKLOAD_FAILED, message)
     if scan.no_connection:
-        message = (
-            f"No DCGM host engine answered ({scan.no_connection.rstrip('.')}). Turn on the GPU Operator's standalone "
-            "DCGM (dcgm.enabled=true), or set dcgmHost to an address that leads to each node's own engine."
-        )
+        message = f"No DCGM host engine answered ({scan.no_connection.rstrip('.')}). {_USE_A_HOST_ENGINE}"
         return Judgement("unproven", "HostEngineMissing", message)
     if busy := [f for f in summary["findings"] if was_busy(f["message"] or "")]:
         message = f"A GPU was not idle yet, which says nothing of its hardware: {_described(busy)} Test it again."

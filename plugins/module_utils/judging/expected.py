@@ -79,6 +79,8 @@ def _doubt(job: _Job) -> str:
         return f"{ratings.tuned} is set" if ratings.tuned else ratings.doubt
     if not job.inside and not ratings.nics:
         return "neither sysfs nor certify_expect gives the NICs"
+    if not job.inside and ratings.network_doubt:
+        return ratings.network_doubt
     # nccl-tests trims a size to suit the number of ranks.
     return "its messages are small" if job.size < 0.99 * ratings.smallest_message else ""
 

@@ -53,6 +53,7 @@ class Judgement:
     degraded: list[Degraded] = field(default_factory=list)
     sweep: list[tuple[int, float]] = field(default_factory=list, kw_only=True)  # bytes, and bus bandwidth
     log_gap: str = field(default="", kw_only=True)  # what its log may lack
+    notes: list[str] = field(default_factory=list, kw_only=True)  # for the report, whatever its status
     corrupt: bool = False  # it computed wrong values
     assessment: Assessment | None = None  # of a probe
     fabric_faults: list[FabricFault] = field(default_factory=list)

@@ -29,11 +29,12 @@ class DcgmScan:
     iterations: int = 0
     errors: list[str] = field(default_factory=list)
     no_connection: str | None = None
+    own_engine: bool = False  # no host engine answered, and dcgmi went on with one of its own
 
     def feed(self, line: str) -> None:
         line = without_colour(line).rstrip()
         if ROOT_KEY.search(line) or "Successfully ran diagnostic" in line:
-            self.no_connection = None  # dcgmi went on with an engine of its own
+            self.own_engine, self.no_connection = self.own_engine or bool(self.no_connection), None
         head = line[:_LONGEST_LINE]
         if ('":' not in head.replace('" :', '":') or self.table.inside) and self.table.feed(head):
             return

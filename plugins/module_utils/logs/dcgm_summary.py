@@ -18,7 +18,7 @@ def summarise(text: str) -> dict[str, Any]:
     scan = DcgmScan()
     for line in text.split("\n"):
         scan.feed(line)
-    summary = summarise_scan(scan)
+    summary = summarise_runs(*scan.read())
     if not summary["runs"] and not summary["errors"]:
         raise ReadinessError(
             f"This text is not dcgmi diag output: it has no result table, JSON report or error, and {opening(text)}."
@@ -26,8 +26,7 @@ def summarise(text: str) -> dict[str, Any]:
     return summary
 
 
-def summarise_scan(scan: DcgmScan) -> dict[str, Any]:
-    runs, errors = scan.read()
+def summarise_runs(runs: list[Run], errors: list[str]) -> dict[str, Any]:
     tests = [(number, _settled(test, run)) for number, run in enumerate(runs, 1) for test in run.tests]
     results = [(test.name, result) for _, test in tests for result in test.results]
     statuses: dict[str, Status] = {}

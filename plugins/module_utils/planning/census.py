@@ -64,7 +64,7 @@ def _informed(check: Check, count: int, gbps: float, has_rdma: bool) -> Check:
     workload = check.workload
     if check.ratings and count:
         # Beyond one for each GPU, ports that are as fast may still be for storage. EFA has several for each GPU.
-        most = workload.nics.resources.get(_EFA) or workload.gpus
+        most = workload.nics.count or workload.nics.resources.get(_EFA) or workload.gpus
         check = replace(check, ratings=check.ratings.having(Nics(min(count, most), gbps, "sysfs")))
     if has_rdma and not workload.own and check.job_size > 1:
         check = replace(check, workload=replace(workload, nics=replace(workload.nics, rdma=True)))

@@ -23,7 +23,7 @@ from .merging import merge
 from .mpi import NCCL_ENV, mpirun_flags
 from .plan import Check, Group, Plan, Start, Workload
 from .probes import Probing, lasting, load_seconds
-from .ratings import Ratings, rate
+from .ratings import Ratings, nics_by_instance_type, rate
 from .sites import Inputs, Site, queued_labels
 from .stages import Search
 from .tailoring import Family, Tailoring
@@ -116,6 +116,7 @@ class _Draft:
             max_bytes=parse_size(options.max_bytes) if options.max_bytes else None,
             cycles=options.num_cycles or 1,
             required_tests=entry.required_tests,
+            needs_host_engine=bool(item.given.dcgm_host),
             floor_tflops=_gemm_floor(env) if entry.output == "gemm" else None,
             floor_origin="threshold" if options.gemm_floor_tflops else "catalog",
             training=probing.training(workload.command) if probing else training,
@@ -168,7 +169,8 @@ class _Draft:
         mnnvl = "0" if entry.probe == "per_rail" else self.site.mnnvl(options)
         env = NCCL_ENV | {"NCCL_MNNVL_ENABLE": mnnvl} if entry.runs_nccl else {}
         env |= entry.env | entry.env_by_gpu.get(gpu, {}) | (entry.env_on_one_node.get(gpu, {}) if one_node else {})
-        env |= self.tailoring.env
+        card = self.site.inputs.catalog.cards.shared_by(node.product for node in self.site.fleet.eligible)
+        env |= entry.env_by_gpu.get(card, {}) | self.tailoring.env
         env |= {"NVCRE_GEMM_FLOOR_TFLOPS": str(options.gemm_floor_tflops)} if options.gemm_floor_tflops else {}
         return env | {variable.name: variable.value for variable in options.env}
 
@@ -181,6 +183,9 @@ class _Draft:
         variables = [*entry.env, *(variable.name for variable in options.env)]
         products = (node.product for node in self.site.fleet.eligible)
         found = rate(inputs.catalog.figures, inputs.request.expect, products, self.gpus, variables)
+        rates = (node.nic_gbps for node in self.site.fleet.eligible)
+        found = found.having(usual) if (usual := nics_by_instance_type(rates, self.tailoring.nics.count)) else found
+        found = replace(found, network_doubt=self.tailoring.network_doubt)
         return replace(found, most_nics=given, nvlink_in_racks=self._nvlink_in_racks(env))
 
     def _nvlink_in_racks(self, env: dict[str, str]) -> bool:
@@ -203,6 +208,10 @@ class _Draft:
         search = replace(search, rounds=catalog.suite(request.suite).screening_rounds) if request.suite else search
         return search if self.item.entry.runs_nccl or self.item.entry.probe in ("matmul", "bandwidth") else None
 
+    @cached_property
+    def _lacks_nvlink_racks(self) -> bool:
+        return self.item.entry.needs_nvlink_racks and not self._nvlink_in_racks(self._env(one_node=False))
+
     def _fit(self, nodes: int) -> int:
         if self._megatron:
             return self._megatron.fit(nodes, self.gpus, self.item.entry.min_gpus or 1)
@@ -212,6 +221,8 @@ class _Draft:
         return nodes if nodes * self.gpus >= 1 + (self.item.entry.runs_nccl and not self.item.entry.trains) else 0
 
     def _too_small(self, nodes: list[str]) -> str:
+        if self._lacks_nvlink_racks:
+            return "it needs racks whose nodes NVLink joins, with MNNVL on"
         if self.item.entry.probe == "per_rail":
             return f"a rail needs two nodes or more, and a job on {some(nodes)} would have one"
         if not self._megatron:
@@ -223,6 +234,8 @@ class _Draft:
 
     def _groups(self) -> tuple[list[Group], dict[str, str]]:
         nodes, scale = self.site.fleet.eligible, self.item.scale
+        if self._lacks_nvlink_racks:
+            return [], {}
         if scale == "intra-rack":
             domains = grouping.domains_of(nodes, None, "testScale intra-rack")
             return grouping.by_rack(domains, self._fit), domains
@@ -285,8 +298,9 @@ class _Draft:
         if options.test_scale not in (None, check.scale):
             notes.append(f"it always runs inside one node, whatever testScale says ({options.test_scale})")
         most = max((node.gpus for node in nodes), default=0)
-        if most > self.gpus and check.output != "dcgmi":  # DCGM tests them all, whatever its pod holds
-            notes.append(f"gpusPerNode is {self.gpus}, so the rest of a node's {most} GPUs go untested")
+        if most > self.gpus:
+            unless = " unless a host engine answers" if check.output == "dcgmi" else ""
+            notes.append(f"gpusPerNode is {self.gpus}, so the rest of a node's {most} GPUs go untested{unless}")
         if check.probe and check.timeout <= (load_seconds(check.workload.command) or 0):
             notes.append("timeoutPerJob is shorter than its load; raise it, or lower exitDurationMins")
         notes += [
@@ -301,7 +315,7 @@ class _Draft:
             )
         if check.output == "gemm" and not check.floor_tflops:
             notes.append(
-                f"no floor is known for {self.site.fleet.architecture}; set gemmFloorTFLOPS to judge its speed"
+                f"no floor is known for this {self.site.fleet.architecture}; set gemmFloorTFLOPS to judge its speed"
             )
         return notes
 

@@ -3,15 +3,37 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 Object = dict[str, Any]
 
 
-def claim_template(name: str, device_class: str, count: int, version: str | None) -> Object:
-    wanted = {"deviceClassName": device_class, "allocationMode": "ExactCount", "count": count}
-    request = {"name": name} | (wanted if version == "v1beta1" else {"exactly": wanted})
+@dataclass(frozen=True)
+class Wanted:
+    device_class: str
+    count: int
+    selector: str | None = None  # CEL, which narrows the class
+
+
+def class_holding(driver: str, classes: Mapping[str, Sequence[str]]) -> str | None:
+    """A class that asks for nothing but this driver, and perhaps for RDMA."""
+    of_driver = f'device.driver=="{driver}"'
+    rdma = f'device.attributes["{driver}"].rdma'
+    for name, selectors in sorted(classes.items()):
+        terms = {term for each in selectors for term in re.sub(r"\s", "", each).replace("'", '"').split("&&")}
+        if of_driver in terms and terms <= {of_driver, rdma, f"{rdma}==true", f"has({rdma})"}:
+            return name
+    return None
+
+
+def claim_template(name: str, wanted: Wanted, version: str | None) -> Object:
+    terms: Object = {"deviceClassName": wanted.device_class, "allocationMode": "ExactCount", "count": wanted.count}
+    if wanted.selector:
+        terms["selectors"] = [{"cel": {"expression": wanted.selector}}]
+    request = {"name": name} | (terms if version == "v1beta1" else {"exactly": terms})
     return {
         "apiVersion": f"resource.k8s.io/{version or 'v1'}",
         "kind": "ResourceClaimTemplate",

@@ -7,13 +7,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
-from ..documents.hardware import Fabrics, GkeNetworks, NicResource, Platform
+from ..documents.hardware import Claim, Fabrics, GkeNetworks, NicResource, Platform
 from ..documents.options import Options
 from ..errors import ReadinessError, counted, some
 from ..fleet import gke
 from ..fleet.nodes import Node
 from ..fleet.screening import HARDWARE, Exclusion, most_common
 from ..fleet.survey import Survey
+from .devices import Wanted, class_holding
 from .plan import NicAccess
 
 _MOST_NICS = 32  # a larger allocatable is a share count
@@ -37,7 +38,7 @@ class Choice:
     kind: str  # one of fabrics.yml; or absent, declined or unused
     access: NicAccess = field(default_factory=NicAccess)
     fabric: str | None = None
-    claim: tuple[str, int] | None = None  # a device class, and how many of it
+    claim: Wanted | None = None
     interfaces: dict[str, str] = field(default_factory=dict)  # GKE's networks, by their interface in the pod
     unrequested: dict[str, int] = field(default_factory=dict)  # what a node must offer besides access.resources
     notes: list[str] = field(default_factory=list)
@@ -95,7 +96,8 @@ def choose(options: Options, site: Site, *, needed: bool) -> Choice:
     for resource, amount in [*resources.items(), *choice.unrequested.items()]:
         _require_somewhere(resource, amount, site.nodes)
     networks = [*choice.access.networks, *(each.network for each in options.network_attachments)]
-    return replace(choice, access=NicAccess(dict(resources), networks, host_path, host_path or choice.access.rdma))
+    rdma = host_path or choice.access.rdma
+    return replace(choice, access=NicAccess(dict(resources), networks, host_path, rdma, choice.access.count))
 
 
 def _carrying(fabric: str | None, kinds: Mapping[str, NicResource]) -> dict[str, NicResource]:
@@ -123,7 +125,8 @@ def _candidates(site: Site) -> dict[str, NicResource]:
     for pattern in site.platform.nics:
         if preferred := {name: kind for name, kind in found.items() if fnmatchcase(name, pattern)}:
             return preferred
-    return found
+    # DRANET lists every NIC of a node, also those that a device plugin hands out.
+    return {name: kind for name, kind in found.items() if not (kind.claim and kind.claim.selector)} or found
 
 
 def _resource(options: Options, site: Site, *, needed: bool) -> Choice | None:
@@ -182,14 +185,29 @@ def _take(name: str, kind: NicResource, asked: int | None, site: Site) -> Choice
     whole = _all_nics(name, kind, site.nodes)
     count = asked or whole
     notes = [f"mlnxPerNode is {count}, so the rest of a node's {whole} NICs go untested."] * (count < whole)
-    choice = Choice(kind.kind, NicAccess(rdma=True), _fabric(kind, site), notes=notes)
+    # Other resources may count shares, virtual functions or the NICs for storage.
+    access = NicAccess(rdma=True, count=count if kind.claim or kind.kind == "efa" else 0)
+    choice = Choice(kind.kind, access, _fabric(kind, site), notes=notes)
     if not kind.claim:
         networks = _multus_networks(name, kind, site) * count
-        return replace(choice, access=NicAccess({name: count}, networks, rdma=True))
+        return replace(choice, access=replace(access, resources={name: count}, networks=networks))
+    wanted = Wanted(_device_class(name, kind.claim, site.survey), count, kind.claim.selector)
     if site.survey.devices is None:
         notes = [*notes, f"The ResourceSlices were not read, so {count} of {name} per node are assumed."]
-        return replace(choice, claim=(name, count), notes=notes)
-    return replace(choice, claim=(name, count), unrequested={name: count})
+        return replace(choice, claim=wanted, notes=notes)
+    return replace(choice, claim=wanted, unrequested={name: count})
+
+
+def _device_class(usual: str, claim: Claim, survey: Survey) -> str:
+    """Whoever installs DRANET by hand also names its class."""
+    if not claim.selector or survey.device_classes is None or usual in survey.device_classes:
+        return usual
+    if found := class_holding(claim.driver, survey.device_classes):
+        return found
+    raise ReadinessError(
+        f"The nodes offer NICs through the DRA driver {claim.driver}, but no DeviceClass is known to hold them. Create "
+        f"one named {usual} that selects that driver, or set mlnxPerNode: 0 to test over TCP."
+    )
 
 
 def _all_nics(name: str, kind: NicResource, nodes: Sequence[Node]) -> int:
@@ -240,7 +258,7 @@ def _take_networks(names: list[str], kind: NicResource, layout: GkeNetworks, ask
     one_each = dict.fromkeys(usual, 1)
     return Choice(
         kind.kind,
-        NicAccess(one_each if layout.requested else {}, rdma=True),
+        NicAccess(one_each if layout.requested else {}, rdma=True, count=len(usual)),
         _fabric(kind, site),
         interfaces={
             f"{layout.interface}{number}": name.removeprefix(gke.NETWORK_PREFIX)

@@ -46,6 +46,7 @@ class NicAccess:
     networks: list[str] = field(default_factory=list)  # Multus attachments
     host_path: bool = False
     rdma: bool = False  # NCCL is meant to use these NICs, so sockets are a failure
+    count: int = 0  # of NICs that a pod gets, where all of them are known to be for NCCL
 
 
 @dataclass(frozen=True)
@@ -142,6 +143,7 @@ class Check:
     max_bytes: int | None = None  # None: fixed by the command
     cycles: int = 1
     required_tests: list[str] = field(default_factory=list)
+    needs_host_engine: bool = field(default=False, kw_only=True)  # the user named one, so dcgmi's own will not do
     floor_tflops: float | None = None
     floor_origin: str = "catalog"
     training: Training | None = None

@@ -11,6 +11,8 @@ from ..documents.hardware import Figures
 from ..judging.probes.assessment import Inventory
 from ..units import parse_size
 
+_BY_INSTANCE_TYPE = "the instance type"
+
 
 @dataclass(frozen=True)
 class Nics:
@@ -44,14 +46,22 @@ class Ratings:
     pass_share: float = 0
     stated_network: float = 0
     stated_node: float = 0
+    network_doubt: str = ""  # why a healthy network may still miss its figure
 
     def having(self, found: Nics) -> Ratings:
-        """What the user stated comes first."""
-        return self if self.nics or self.picks_nics else replace(self, nics=found)
+        """What the user stated comes first, and what the instance type implies comes last."""
+        settled = self.nics and self.nics.source != _BY_INSTANCE_TYPE
+        return self if settled or self.picks_nics else replace(self, nics=found)
 
 
 def stated_nics(expect: Expectation) -> Nics | None:
     return Nics(expect.nics, expect.nic_gbps, "certify_expect") if expect.nics and expect.nic_gbps else None
+
+
+def nics_by_instance_type(rates: Iterable[float], count: int) -> Nics | None:
+    """`rates` are the Gb/s of each node's NICs, and `count` is how many a pod gets."""
+    slowest = min(rates, default=0)
+    return Nics(count, slowest, _BY_INSTANCE_TYPE) if count and slowest else None
 
 
 def rate(

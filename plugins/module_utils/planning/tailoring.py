@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -57,6 +56,7 @@ class Tailoring:
     pod: list[Object] = field(default_factory=list)  # parts of a pod template, to merge in order
     objects: list[Object] = field(default_factory=list)  # each job gets its own copy
     topology_key: str | None = None
+    network_doubt: str = ""  # why a healthy network may miss its figure
     notes: list[str] = field(default_factory=list)
 
     def program(self, path: str) -> str:
@@ -74,7 +74,7 @@ def tailor(situation: Situation, catalog: Catalog) -> Tailoring:
         raise ReadinessError(_filled(refusal, facts))
 
     by_claim = any(node.gpus_by_claim for node in situation.nodes)
-    claims = {"gpus": (GPU_DRIVER, situation.gpus)} if by_claim else {}
+    claims = {"gpus": devices.Wanted(GPU_DRIVER, situation.gpus)} if by_claim else {}
     claims |= {"nics": choice.claim} if choice.claim else {}
     version = situation.survey.dra_version
     topology_key, topology_notes = _topology(overrides, situation.nodes)
@@ -96,10 +96,11 @@ def tailor(situation: Situation, catalog: Catalog) -> Tailoring:
             *(_filled(each.pod, facts) for each in overrides if each.pod),
         ],
         objects=[
-            *(devices.claim_template(name, *claim, version) for name, claim in claims.items()),
-            *(copy.deepcopy(manifest) for each in overrides for manifest in each.objects),
+            *(devices.claim_template(name, claim, version) for name, claim in claims.items()),
+            *(_filled(manifest, facts) for each in overrides for manifest in each.objects),
         ],
         topology_key=topology_key,
+        network_doubt=_last([each.network_doubt for each in overrides]) or "",
         notes=[*choice.notes, *(_filled(each.note, facts) for each in overrides if each.note), *topology_notes],
     )
 
@@ -131,6 +132,8 @@ def _traits(situation: Situation, catalog: Catalog) -> set[Trait]:
         "stated-platform": any(node.platform_stated for node in situation.nodes),
         "compute-domains": situation.survey.compute_domains is not False,
         "hugepages": _hugepages(situation.nodes) > 0,
+        "catalog-image": not situation.options.image and not situation.family.startswith("own"),
+        "gib": bool(situation.survey.gib_plugin),
     }
     return {trait for trait, present in traits.items() if present}
 
@@ -140,9 +143,12 @@ def _hugepages(nodes: Sequence[Node]) -> int:
 
 
 def _topology(overrides: Sequence[Override], nodes: Sequence[Node]) -> tuple[str | None, list[str]]:
-    key = _last([each.topology_key for each in overrides])
-    if key and (unlabelled := [node.name for node in nodes if not node.labels.get(key)]):
-        return None, [f"Groups are not packed by NVLink domain, since {key} is missing on {some(unlabelled)}."]
+    """Several labels may name the NVLink domain, and the one that most nodes have is taken."""
+    keys = [each.topology_key for each in overrides if each.topology_key]
+    unlabelled = {key: [node.name for node in nodes if not node.labels.get(key)] for key in keys}
+    key = min(keys, key=lambda each: len(unlabelled[each]), default=None)
+    if key and unlabelled[key]:
+        return None, [f"Groups are not packed by NVLink domain, since {key} is missing on {some(unlabelled[key])}."]
     return key, []
 
 

@@ -12,6 +12,7 @@ from ..planning.plan import Check, Plan
 from ..units import format_time
 from . import fabric
 from .category import Category, Json, if_set
+from .job_notes import job_notes
 from .outcome import Outcome
 
 FORMAT_VERSION = 1
@@ -50,7 +51,11 @@ def build_report(outcome: Outcome) -> Json:
         "nodes": [_node(node, plan) for node in conclusion.nodes],
         "fabricFaults": [asdict(fault) | {"nodes": list(fault.nodes)} for fault in outcome.fabric_faults],
         "fabric": fabric.of_run(plan),
-        "notes": plan.notes + fabric.disagreements(plan)[:_MOST_GAPS] + _log_gaps(outcome) + _low_limits(outcome),
+        "notes": plan.notes
+        + job_notes(outcome)
+        + fabric.disagreements(plan)[:_MOST_GAPS]
+        + _log_gaps(outcome)
+        + _low_limits(outcome),
     }
 
 

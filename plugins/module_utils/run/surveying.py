@@ -5,7 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from ..fleet.survey import Survey, read_networks, read_slices, read_tcpxo_plugins
+from ..fleet.survey import (
+    Survey,
+    installs_gib_plugin,
+    read_device_classes,
+    read_networks,
+    read_slices,
+    read_tcpxo_plugins,
+)
 from ..kube.client import Client, Object
 from ..kube.refusals import ApiError
 
@@ -26,12 +33,16 @@ def survey(client: Client) -> Survey:
 
     dra = next((version for version in _DRA_VERSIONS if f"resource.k8s.io/{version}" in served), None)
     on_gke = any(group["name"] == "networking.gke.io" for group in groups)
+    devices = listed(f"resource.k8s.io/{dra}", "resourceslices", read_slices)
+    installers: list[Object] | None = listed("apps/v1", "namespaces/kube-system/daemonsets", list) if on_gke else None
     return Survey(
-        devices=listed(f"resource.k8s.io/{dra}", "resourceslices", read_slices),
+        devices=devices,
         dra_version=dra,
         compute_domains="resource.nvidia.com/v1beta1" in served,
-        tcpxo_plugins=listed("apps/v1", "namespaces/kube-system/daemonsets", read_tcpxo_plugins) if on_gke else None,
+        tcpxo_plugins=None if installers is None else read_tcpxo_plugins(installers),
         networks=listed("k8s.cni.cncf.io/v1", "network-attachment-definitions", read_networks),
+        device_classes=listed(f"resource.k8s.io/{dra}", "deviceclasses", read_device_classes) if devices else None,
+        gib_plugin=None if installers is None else installs_gib_plugin(installers),
     )
 
 

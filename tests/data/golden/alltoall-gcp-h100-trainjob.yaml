@@ -134,17 +134,15 @@ spec:
                   - -x
                   - NCCL_P2P_NVL_CHUNKSIZE
                   - -x
-                  - NCCL_DYNAMIC_CHUNK_SIZE
-                  - -x
                   - NCCL_BUFFSIZE
                   - -x
                   - NCCL_NET_GDR_LEVEL
                   - -x
-                  - NCCL_NVLS_ENABLE
-                  - -x
                   - NCCL_CUMEM_ENABLE
                   - -x
                   - NCCL_NET_GDR_C2C
+                  - -x
+                  - NCCL_NET_PLUGIN
                   - -x
                   - NCCL_TUNER_PLUGIN
                   - -x
@@ -223,18 +221,16 @@ spec:
                     value: '524288'
                   - name: NCCL_P2P_NVL_CHUNKSIZE
                     value: '1048576'
-                  - name: NCCL_DYNAMIC_CHUNK_SIZE
-                    value: '524288'
                   - name: NCCL_BUFFSIZE
                     value: '8388608'
                   - name: NCCL_NET_GDR_LEVEL
                     value: PIX
-                  - name: NCCL_NVLS_ENABLE
-                    value: '0'
                   - name: NCCL_CUMEM_ENABLE
                     value: '1'
                   - name: NCCL_NET_GDR_C2C
                     value: '1'
+                  - name: NCCL_NET_PLUGIN
+                    value: /usr/local/nvidia/lib64/libnccl-net.so
                   - name: NCCL_TUNER_PLUGIN
                     value: libnccl-tuner.so
                   - name: NCCL_TUNER_CONFIG_PATH
@@ -242,7 +238,7 @@ spec:
                   - name: NCCL_SHIMNET_GUEST_CONFIG_CHECKER_CONFIG_FILE
                     value: /usr/local/nvidia/lib64/a3plus_guest_config.textproto
                   - name: LD_LIBRARY_PATH
-                    value: /usr/lib/x86_64-linux-gnu:/usr/local/nvidia/lib64
+                    value: /usr/local/cuda/compat/lib:/usr/local/nvidia/lib64
                   - name: CUDA_DEVICE_MAX_CONNECTIONS
                     value: '1'
                   resources:
@@ -314,6 +310,15 @@ spec:
                   env:
                   - name: LD_LIBRARY_PATH
                     value: /usr/local/nvidia/lib64
+                  - name: HEALTH_CHECK_LOG_FILE
+                    value: /run/health-check
+                  startupProbe:
+                    exec:
+                      command:
+                      - cat
+                      - /run/health-check
+                    periodSeconds: 2
+                    failureThreshold: 90
                   securityContext:
                     capabilities:
                       add:

@@ -1,4 +1,4 @@
-"""`dcgmi diag`, as DCGM 4 prints it with --json, against the host engine of the pod's own node."""
+"""`dcgmi diag`, as DCGM 4 prints it with --json, against the host engine of the pod's own node or one of its own."""
 
 import argparse
 import json
@@ -15,7 +15,7 @@ from lab.simulated.program import Exit, Host, Run, not_simulated
 ENGINES = ("nvidia-dcgm.gpu-operator.svc", "nvidia-dcgm.gpu-operator.svc.cluster.local", "nvidia-dcgm.gpu-operator")
 CATEGORIES = {"software": "Deployment", "pcie": "Integration"}
 CATEGORIES |= dict.fromkeys(("memory_bandwidth", "targeted_stress", "targeted_power"), "Stress")
-BAD_ARGUMENT, NO_CONNECTION, TEST_FAILED, ISOLATE = 255, 235, 226, 205
+BAD_ARGUMENT, TEST_FAILED, ISOLATE = 255, 226, 205
 
 
 class Parser(argparse.ArgumentParser):
@@ -54,23 +54,17 @@ def _options(argv: list[str]) -> argparse.Namespace:
 
 def _diagnose(planted: Planted, options: argparse.Namespace, host: Host) -> Run:
     name, _, port = options.host.partition(":")
-    if name not in ENGINES or port not in ("", "5555"):
-        raise Exit(
-            NO_CONNECTION,
-            f"Error: unable to establish a connection to the specified host: {options.host}",
-            "Error: Unable to connect to host engine. Host engine connection invalid/disconnected.",
-        )
+    embedded = name not in ENGINES or port not in ("", "5555")
+    said = f"Error: unable to establish a connection to the specified host: {options.host}\n" if embedded else ""
     if planted.on(host.node, "hang"):
         return Run(code=None)
-    gpus = range(planted.cluster.gpus_per_node - bool(planted.on(host.node, "missing-gpu")))
+    # An engine inside the pod sees only the pod's GPUs.
+    gpus = range(host.gpus if embedded else planted.cluster.gpus_per_node - bool(planted.on(host.node, "missing-gpu")))
     broken = {fault.value for fault in planted.on(host.node, "dcgm")}
     categories: dict[str, list[Json]] = {}
     failed: list[str] = []
     for test in (test for test, level in DCGM_TESTS.items() if level <= options.run):
-        # A failed deployment check makes the rest skip, and nvbandwidth runs only when allowed to.
-        skip = "software" in failed or (
-            test == "nvbandwidth" and "nvbandwidth.is_allowed=true" not in options.parameters
-        )
+        skip = test == "nvbandwidth" and "nvbandwidth.is_allowed=true" not in options.parameters
         results = [_result(test, gpu, skip, test in broken and (test == "software" or gpu == gpus[-1])) for gpu in gpus]
         status = "Skip" if skip else "Fail" if test in broken else "Pass"
         failed += [test] * (status == "Fail")
@@ -83,7 +77,7 @@ def _diagnose(planted: Planted, options: argparse.Namespace, host: Host) -> Run:
         "metadata": {"Driver Version Detected": "580.82.09", "version": "4.5.2"},
     }
     code = ISOLATE if "memory" in failed else TEST_FAILED if failed else 0
-    lines = f"{json.dumps(document, indent=chr(9))}\n".splitlines(keepends=True)
+    lines = f"{said}{json.dumps(document, indent=chr(9))}\n".splitlines(keepends=True)
     return Run(rows=[""], tail=lines, seconds=planted.cluster.job_seconds, code=code)
 
 

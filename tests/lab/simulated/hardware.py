@@ -50,10 +50,10 @@ class Gpu:
 
 P4, P5, P6, GRACE = Chassis(96, 1122, 4), Chassis(192, 2016, 32), Chassis(192, 2016, 8), Chassis(144, 940, 4)
 GPUS = {
-    "a100": Gpu("NVIDIA A100-SXM4-40GB", "ampere", "8.0", 40960, 8, 234, 234, 24.5, 6975, 180, P4),
-    "a100-80gb": Gpu("NVIDIA A100-SXM4-80GB", "ampere", "8.0", 81920, 8, 234, 234, 24.5, 6975, 190, P4),
+    "a100": Gpu("NVIDIA A100-SXM4-40GB", "ampere", "8.0", 40960, 8, 234, 234, 24.5, 13125, 180, P4),
+    "a100-80gb": Gpu("NVIDIA A100-SXM4-80GB", "ampere", "8.0", 81920, 8, 234, 234, 24.5, 13125, 190, P4),
     "h100": Gpu("NVIDIA H100 80GB HBM3", "hopper", "9.0", 81559, 8, 368, 480, 50, 29250, 520, P5),
-    "h200": Gpu("NVIDIA H200", "hopper", "9.0", 143771, 8, 368, 481, 50, 32218, 540, P5),
+    "h200": Gpu("NVIDIA H200", "hopper", "9.0", 143771, 8, 368, 481, 50, 37500, 540, P5),
     "b200": Gpu("NVIDIA B200", "blackwell", "10.0", 183359, 8, 682, 840, 50, 33843, 1050, P6),
     "gb200": Gpu("NVIDIA GB200", "blackwell", "10.0", 189471, 4, 690, 845, 50, 36000, 1150, GRACE, rack_nvlink=True),
     "gb300": Gpu("NVIDIA GB300", "blackwell", "10.3", 284208, 4, 700, 940, 100, 39000, 1300, GRACE, rack_nvlink=True),

@@ -20,8 +20,13 @@ def variables(image: str) -> dict[str, str]:
     return {"CUDA_VERSION": "13.0.0.044" if release[1] >= "25.08" else "12.9.1.010"} if release else {}
 
 
-def has_efa_plugin(image: str) -> bool:
-    return bool(AWS.search(image) or NGC.search(image))
+def loads_efa_plugin(image: str, env: dict[str, str]) -> bool:
+    """In AWS's image it has NCCL's default name. NGC's renamed it at some time between 25.11 and 26.02."""
+    if not NGC.search(image):
+        return bool(AWS.search(image))
+    release = image.rpartition(":")[2][:5]
+    needed = {"aws-ofi"} if release <= "25.11" else {"ofi"} if release >= "26.02" else {"aws-ofi", "ofi"}
+    return needed <= set(env.get("NCCL_NET_PLUGIN", "").split(","))
 
 
 def lacking(image: str, benchmark: list[str]) -> str | None:

@@ -18,10 +18,12 @@ PROVIDER_IDS = {
     "oci": "ocid1.instance.oc1.iad.{id}",
     "vcluster": "vcluster://{name}",
 }
-RACK_LABELS = {
-    "aws": "topology.k8s.aws/network-node-layer-1",
-    "gcp": "cloud.google.com/gce-topology-block",
-    "azure": "kubernetes.azure.com/ppg",
+RACK_LABELS = {"aws": "topology.k8s.aws/network-node-layer-3", "gcp": "cloud.google.com/gce-topology-subblock"}
+# These name parts of the network above the racks, which all of a lab's nodes share.
+WIDER_LABELS = {
+    "aws": ["topology.k8s.aws/network-node-layer-1", "topology.k8s.aws/network-node-layer-2"],
+    "gcp": ["cloud.google.com/gce-topology-block"],
+    "azure": ["kubernetes.azure.com/ppg"],
 }
 
 
@@ -61,6 +63,7 @@ def _labels(cluster: Cluster, name: str) -> dict[str, str]:
     if (rack := cluster.racks[name]) and not cluster.unlabelled:
         key = RACK_LABELS.get(cluster.platform, "topology.kubernetes.io/rack")
         labels["nvidia.com/gpu.clique" if gpu.rack_nvlink else key] = rack
+        labels |= dict.fromkeys(WIDER_LABELS.get(cluster.platform, []), "hall-0")
     return labels
 
 

@@ -152,7 +152,7 @@ def host(pod: Json, container: Json, env: dict[str, str], address: str, network:
     root = not security.get("runAsUser", spec.get("securityContext", {}).get("runAsUser"))
     nics = {
         "rdma": wanted[RDMA_RESOURCE] > 0 or (privileged and from_node("/dev/infiniband")),
-        "efa": wanted[EFA_RESOURCE] > 0 and images.has_efa_plugin(container["image"]),
+        "efa": wanted[EFA_RESOURCE] > 0 and images.loads_efa_plugin(container["image"], env),
     }
     return Host(
         node=spec["nodeName"],

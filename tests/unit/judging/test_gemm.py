@@ -18,7 +18,7 @@ def soak(*gpus, closing=True):
     return "".join(f"NVCRE_ROW {json.dumps(row)}\n" for row in rows) + "x Soak complete: 8 sample(s) per GPU" * closing
 
 
-def judged(log, code=0, product="NVIDIA-H100"):
+def judged(log, code=0, product="NVIDIA-H100-80GB-HBM3"):
     made = plan(document(category("cutlass-gemm")), nodes(1, 2, labels={"nvidia.com/gpu.product": product}))
     return judge(made, Ending("exited", exit_code=code), log)
 
@@ -54,4 +54,25 @@ def test_a_dip_is_listed_and_a_gpu_without_a_target_has_no_limit():
     (dip,) = judged(soak(FAST, DIPPING)).degraded
     assert (dip.index, dip.lowest, dip.samples_below) == (1, 20, 1)
     unknown = judged(soak(FAST, DECAYING), product="NVIDIA-GB200")
+    assert (unknown.status, [each.limit for each in unknown.measurements]) == ("passed", [None, None])
+
+
+@pytest.mark.parametrize(
+    ("product", "healthy", "slow"),
+    [
+        ("NVIDIA-H100-PCIe", 20.5, 10.2),
+        ("NVIDIA-H100-NVL", 27, 15.8),
+        ("NVIDIA-H200", 50, 33),
+        ("NVIDIA-H200-NVL", 43, 21.5),
+        ("NVIDIA-A100-SXM4-80GB", 17.5, 8.7),
+        ("NVIDIA-A100-80GB-PCIe", 15.9, 8),
+    ],
+)
+def test_each_card_is_held_to_its_own_fp32_target(product, healthy, slow):
+    statuses = [judged(soak([speed] * 8, [speed] * 8), product=product).status for speed in (healthy, slow)]
+    assert statuses == ["passed", "failed"]
+
+
+def test_an_h100_of_unknown_kind_is_not_held_to_the_fastest():
+    unknown = judged(soak([20] * 8, [20] * 8), product="NVIDIA-H100")
     assert (unknown.status, [each.limit for each in unknown.measurements]) == ("passed", [None, None])

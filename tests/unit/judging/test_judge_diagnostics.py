@@ -63,6 +63,51 @@ def test_judgements(log, code, status, words):
     assert words in found.message
 
 
+def advised(*ids, **more):
+    """DCGM prints Fail for every GPU of the software test, though only the first has the warnings."""
+    report = json.loads(output(**more))
+    categories = report["DCGM Diagnostic"]["test_categories"]
+    software = categories[0]["tests"].pop(0)
+    software["results"] = [each | {"status": "Fail"} for each in software["results"]]
+    software["results"][0]["warnings"] = [{"error_id": number, "warning": f"Warning {number}."} for number in ids]
+    categories.insert(0, {"category": "Deployment", "tests": [software | {"test_summary": {"status": "Fail"}}]})
+    return json.dumps(report, indent=1)
+
+
+@pytest.mark.parametrize(
+    ("log", "code", "status"),
+    [
+        (advised(29), 226, "passed"),
+        (advised(25, 28, 29), 226, "passed"),
+        (advised(29), 205, "unproven"),
+        (advised(), 226, "unproven"),
+        (advised(29, 22), 226, "unproven"),
+        (advised(29, memory=("Pass", "Skip")), 226, "unproven"),
+        (advised(29)[:-60], 226, "unproven"),
+        (advised(29, 80), 226, "failed"),
+        (advised(29, memory=("Pass", "Fail"), error=FAULTY), 226, "failed"),
+    ],
+    ids=range(9),
+)
+def test_advice_such_as_persistence_mode_voids_no_test_and_hides_none(log, code, status):
+    assert judged(log, code).status == status
+
+
+NO_ENGINE = "Error: unable to establish a connection to the specified host: engine:5555\n"
+
+
+def test_dcgmi_s_own_engine_does_not_stand_in_for_one_that_the_user_named():
+    made = plan(document(level(2, dcgmHost="engine:5555")), nodes(1, 2))
+    assert judge(made, Ending("exited", exit_code=0), NO_ENGINE + output()).reason == "HostEngineMissing"
+    assert judge(made, Ending("exited", exit_code=0), output()).status == "passed"
+
+
+def test_dcgmi_s_own_engine_is_told_of():
+    assert "dcgm.enabled=true" in judged(NO_ENGINE + output(("Skip", "Skip"))).message
+    own = judged(NO_ENGINE + output())
+    assert (own.status, "own unprivileged pod" in own.notes[0], judged(output()).notes) == ("passed", True, [])
+
+
 def test_a_diagnostic_that_never_ends_fails():
     assert (judged("", None, kind="timeout").status, judged("", None, kind="disrupted").status) == (
         "failed",
@@ -79,7 +124,7 @@ def test_a_lower_level_s_output_does_not_pass_for_a_higher_one():
     [
         ("v4.4-level2-pass.txt", 2, ""),
         ("v3.3-level3-pass-with-skip.txt", 2, ""),
-        ("v4.2-fail-and-skip.json", 2, "ConfigurationFinding"),
+        ("v4.2-fail-and-skip.json", 2, "ResultUnproven"),
     ],
 )
 def test_public_output(name, number, reason):

@@ -6,7 +6,7 @@ from ansible_collections.readiness.gpu.plugins.filter.parse_dcgm import parse_dc
 from ansible_collections.readiness.gpu.plugins.module_utils.logs.dcgm import DcgmScan
 from ansible_collections.readiness.gpu.plugins.module_utils.logs.dcgm_causes import cause_of
 from ansible_collections.readiness.gpu.plugins.module_utils.logs.dcgm_results import Message
-from ansible_collections.readiness.gpu.plugins.module_utils.logs.dcgm_summary import summarise_scan
+from ansible_collections.readiness.gpu.plugins.module_utils.logs.dcgm_summary import summarise_runs
 from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
@@ -192,9 +192,9 @@ def test_the_scan_can_be_stored_after_any_line(text):
     stored, scan = TypeAdapter(DcgmScan), DcgmScan()
     for line in text.splitlines():
         scan.feed(line)
-        summarise_scan(scan)
+        summarise_runs(*scan.read())
         scan = stored.validate_json(stored.dump_json(scan))
-    assert summarise_scan(scan) == parse_dcgm(text)
+    assert summarise_runs(*scan.read()) == parse_dcgm(text)
 
 
 @pytest.mark.parametrize(

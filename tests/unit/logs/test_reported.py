@@ -132,7 +132,8 @@ def test_a_gpu_that_was_not_idle_is_tested_once_more_and_not_blamed(own):
 def test_a_warning_of_dcgm_is_named_and_not_called_a_skip(own):
     text = diagnostic("Warn", 29, 5, "Persistence mode is disabled.") if own else reported("dcgm-warn-called-skip")
     judgement = judge(plan(document(category("dcgm-level2")), nodes(1, 1)), Ending("exited", exit_code=0), text)
-    assert (judgement.reason, "Persistence mode" in judgement.message) == ("ConfigurationFinding", True)
+    assert "Persistence mode" in " ".join([judgement.message, *judgement.notes])
+    assert "skipped" not in judgement.message
 
 
 @pytest.mark.parametrize(

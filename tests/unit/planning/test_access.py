@@ -2,12 +2,12 @@
 
 import pytest
 from ansible_collections.readiness.gpu.plugins.module_utils.planning.naming import JobKey
-from support.builders import CATALOG, RDMA, category, document, manifests, nodes
+from support.builders import FOR_ANY_GPU, RDMA, category, document, manifests, nodes
 
 TEXT = "a b; `id` 'c' \"d\" | e"
 
 
-@pytest.mark.parametrize("entry", CATALOG.checks)
+@pytest.mark.parametrize("entry", FOR_ANY_GPU)
 def test_no_token_no_privilege_and_no_text_in_a_command(entry):
     labels = {"topology.kubernetes.io/rack": TEXT, "node.kubernetes.io/instance-type": TEXT}
     definition = document(category(entry.partition("/")[2], env=[{"name": "NOTE", "value": TEXT}]))

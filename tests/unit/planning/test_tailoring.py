@@ -88,7 +88,8 @@ def test_what_a_pod_refers_to_is_there_and_nothing_is_forced(site):
         taken = [c["name"] for each in parts(made, "containers") for c in each.get("resources", {}).get("claims", [])]
         assert taken == [claim["name"] for claim in parts(made, "resourceClaims")]
         names = [each["metadata"]["name"] for each in made.objects]
-        assert names == [claim["resourceClaimTemplateName"] for claim in parts(made, "resourceClaims")]
+        files = [volume["configMap"]["name"] for volume in parts(made, "volumes") if "configMap" in volume]
+        assert names == [claim["resourceClaimTemplateName"] for claim in parts(made, "resourceClaims")] + files
         assert all(len(name) < 12 for name in names)
         assert all(count > 0 for count in (made.nics.resources | claimed(made)).values())
         assert made.env.get("NCCL_NVLS_ENABLE") != "1"
@@ -189,7 +190,8 @@ def test_huge_pages_are_asked_for_only_as_far_as_the_nodes_have_them():
 def test_a_cloud_node_without_the_cloud_s_nics_still_plans(platform):
     bare, shared = tailored(Site(platform, "h100", None)), tailored(Site(platform, "h100", None, {SHARED: "63"}))
     assert (bare.image, bare.nics.rdma, bare.pod, "NCCL has only TCP." in bare.notes[0]) == (None, False, [], True)
-    assert (shared.image, shared.nics.resources, shared.nics.networks, shared.pod) == (None, {SHARED: 1}, [], [])
+    assert (shared.image, shared.nics.resources, shared.nics.networks) == (None, {SHARED: 1}, [])
+    assert shared.pod == [] or platform == "azure"  # which has a topology file
 
 
 def test_aws_gb300_takes_roce_unless_only_efa_is_there_or_efa_is_stated():
@@ -214,7 +216,8 @@ def test_aws_gb300_takes_roce_unless_only_efa_is_there_or_efa_is_stated():
         (BY_NAME["gcp-gb200"], None, ["roce", "rdma"]),
         (Site("gcp", "h100", None, gke_networks("default")), None, []),
         (BY_NAME["nscale-b200"], None, ["ib", "rdma"]),
-        (Site("gcp", "b200", None, dra=(dranet(8),)), None, []),
+        (BY_NAME["gcp-b200"], None, ["roce", "rdma"]),
+        (Site("onprem", "b200", None, dra=(dranet(8),)), None, []),
     ],
 )
 def test_the_fabrics_that_nodes_advertise(site, survey, fabrics):
@@ -335,7 +338,7 @@ def test_pcie_gpus_get_the_peer_to_peer_level_for_their_number(site, gpus, level
     ("site", "given", "words"),
     [
         (Site("gcp", "h100", None, gke_networks(*"abcd")), {}, "GPUDirect-TCPX, with four, is not supported"),
-        (Site("gcp", "h200", None, gke_networks("rdma-0", "rdma-1")), {}, "not on h200"),
+        (Site("gcp", "b300", None, gke_networks("rdma-0", "rdma-1")), {}, "not on b300"),
         ("gcp-h100", {"survey": Survey(tcpxo_plugins=("v1.0.14",))}, "plugin v1.0.14 is not supported"),
         ("gcp-h100", {"survey": Survey(tcpxo_plugins=("v1.0.15", "v1.0.17"))}, "v1.0.15 and v1.0.17"),
         ("gcp-h100", {"mlnxPerNode": 4}, "go together"),

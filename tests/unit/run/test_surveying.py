@@ -34,7 +34,7 @@ def test_a_plain_cluster_is_asked_for_no_list():
 
 def test_each_served_api_is_listed_once_in_its_newest_version():
     server = Server(EVERYTHING)
-    assert survey(server) == Survey({}, "v1beta2", True, (), {})
+    assert survey(server) == Survey({}, "v1beta2", True, (), {}, gib_plugin=False)
     assert server.listed == [
         "/apis/resource.k8s.io/v1beta2/resourceslices",
         "/apis/apps/v1/namespaces/kube-system/daemonsets",
