@@ -23,11 +23,11 @@ def lab(tmp_path_factory):
 
 
 def container(name, command, gpus=4, **env):
-    env = {"NCCL_DEBUG": "INFO", "PET_NNODES": "2", "PET_NPROC_PER_NODE": "auto"} | env
+    env = {"NCCL_DEBUG": "INFO", "PET_NNODES": "2", "PET_NPROC_PER_NODE": "auto", "NCCL_NET_PLUGIN": "ofi"} | env
     rank = {"name": "PET_NODE_RANK", "valueFrom": {"fieldRef": {"fieldPath": f"metadata.annotations['{INDEX}']"}}}
     return {
         "name": "main",
-        "image": "registry.example/nvidia/pytorch:1",
+        "image": "registry.example/nvidia/pytorch:26.03-py3",
         "command": ["/bin/sh", "/scripts/start.sh", *command.split()],
         "env": [rank, *({"name": k, "value": v} for k, v in ({"PET_MASTER_ADDR": f"{name}-0.train"} | env).items())],
         "resources": {"limits": {"nvidia.com/gpu": gpus, "vpc.amazonaws.com/efa": gpus}},

@@ -24,5 +24,5 @@ envByGpu:
   l40s: {NVCRE_GEMM_TARGET_GFLOPS: "30000"}
   rtxpro6000: {NVCRE_GEMM_TARGET_GFLOPS: "39306"}
 defaults:
-  image: ghcr.io/nvidia/cluster-readiness-engine/cutlass-gemm:v0.13.0  # NVCRE tags it with its own release
+  image: ghcr.io/nvidia/cluster-readiness-engine/cutlass-gemm:v0.13.0  # each release of NVCRE publishes one
   timeoutPerJob: 1h30m

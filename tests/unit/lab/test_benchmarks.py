@@ -105,7 +105,7 @@ def test_nvlink_between_nodes_needs_an_imex_channel(exported, nodes, fails):
 @pytest.mark.parametrize(
     ("image", "devices", "network"),
     [("aws.example/hpc-cloud/nccl-tests:1", 32, "Libfabric"), ("aws.example/hpc-cloud/nccl-tests:1", 0, "Socket"),
-     ("registry.example/nccl:1", 32, "Socket")],
+     ("registry.example/nccl:1", 32, "Socket"), ("registry.example/nvidia/pytorch:26.03-py3", 32, "Socket")],
 )  # fmt: skip
 def test_efa_needs_both_the_devices_and_the_plugin(image, devices, network):
     container = {"image": image, "resources": {"requests": {"vpc.amazonaws.com/efa": str(devices)}}}
