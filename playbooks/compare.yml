@@ -23,8 +23,8 @@
                                              compare_tolerance | default(0.15, true)) }}
 
     - name: Show what changed
-      ansible.builtin.debug:
-        msg: "{{ compare_result.text.splitlines() }}"
+      readiness.gpu._show:
+        text: "{{ compare_result.text }}"
 
     - name: Fail if the later run is worse
       ansible.builtin.fail:

@@ -61,6 +61,7 @@ def test_a_replaced_node_a_certificate_and_drift(four, tmp_path):
     reports = [f"-ecompare_before={tmp_path}/PASSED.json", f"-ecompare_after={tmp_path}/FAILED.json"]
     compared = four.play("compare", *reports)
     assert (compared.code, "gpu-0002: passed to failed" in compared.output) == (2, True)
+    assert {line[0] for line in compared.output.splitlines() if "│" in line} == {"│"}, "its boxes are printed as text"
 
     four.fault("gpu-0000:swapped-gpu", "gpu-0001:driver=590.44.01", "gpu-0002:busy")
     four.api.call("POST", "/api/v1/nodes", {"metadata": {"name": "new", "labels": {"nvidia.com/gpu.present": "true"}}})
