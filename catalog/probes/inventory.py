@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
+import io
 import os
 import re
 import sys
@@ -80,6 +82,8 @@ def ports() -> None:
             gbps=port.gbps,
             model=read(port.adapter / "board_id"),
             firmware=read(port.adapter / "fw_ver"),
+            guid=read(port.adapter / "node_guid"),
+            device=(port.adapter / "device").resolve().name,
             counters={name: int(value) for name, value in counters.items() if value.isdecimal()},
         )
     if not found:
@@ -111,7 +115,8 @@ def kernel_lines() -> None:
         OUT.say("unread", what="Xids", why=f"the kernel log cannot be read ({error})")
         return
     now, times = time.monotonic(), [float(stamp[1]) if (stamp := _STAMP.search(line)) else None for line in lines]
-    OUT.say("kernel-log", since=next((each for each in times if each is not None), None), until=round(now, 3))
+    since = next((each for each in times if each is not None), None)
+    OUT.say("kernel-log", since=since, until=round(now, 3), clock=round(time.time()))
     for line, logged in zip(lines, times, strict=True):
         if _OF_THE_DRIVERS.search(line):
             OUT.say("xid", line=line, age=None if logged is None else round(now - logged))
@@ -119,13 +124,16 @@ def kernel_lines() -> None:
 
 def main() -> None:
     OUT.start()
-    gpus()
-    if not ON_CPU:
-        cuda()
+    # The kernel log is read after these, which may provoke an Xid. It is printed before them, for people to find.
+    with contextlib.redirect_stdout(io.StringIO()) as of_gpus:
+        gpus()
+        if not ON_CPU:
+            cuda()
+    kernel_lines()
+    print(of_gpus.getvalue(), end="", flush=True)
     bus()
     ports()
     ethernet()
-    kernel_lines()
     OUT.say("end")
 
 

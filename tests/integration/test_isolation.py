@@ -30,7 +30,8 @@ def faults(report):
 
 
 def test_a_healthy_cluster_is_held_to_its_hardware_and_measured_in_three_rounds(racks):
-    report = racks.certify(categories=[ALL_REDUCE])
+    lines, report = racks.call(categories=[ALL_REDUCE])["lines"], racks.report
+    assert (racks.leftovers(), [line for line in lines if "faulty" in line]) == ([], [])
     (found,) = report["categories"]
     bus = found["measurements"][0]
     assert (report["result"], found["isolationRounds"], found["trials"][-1]["round"]) == ("PASSED", 0, 3)
@@ -46,7 +47,9 @@ def test_mixed_faults_are_named_exactly(racks):
     assert (played.code, report["result"], report["failedNodes"], faults(report)) == (2, "FAILED", planted, [])
     assert len(named(report, "passed")) == 7
     crashed, slow, corrupt, _ = (node["message"] for node in report["failedNodeDetails"])
-    assert re.search(r"gpu-0001 failed \d jobs with partners that pass without it", crashed)
+    assert re.search(
+        r"gpu-0001 failed \d jobs: 1 of the check itself, and \d with partners that pass without it", crashed
+    )
     assert "look at its GPUs" in crashed
     assert "look at its NICs" in slow
     assert "wrong value" in corrupt

@@ -39,7 +39,7 @@ def test_each_fault_ends_with_its_node_its_part_and_an_action(lab):
     }
     assert named(report, "passed") == [NODES[4], *NODES[6:]]
     assert f"GPU 7 ({slow['gpus'][7]['uuid']}) sustained" in slow["message"]
-    assert dead["message"].endswith("Suggested action: replace.")
+    assert dead["message"].endswith("Suggested action: replace the NIC.")
     assert ("Xid 79" in xid["message"], "GPU at 0000:db:00.0" in short["message"]) == (True, True)
     assert ("Xid 13" in application["warnings"][0], application["action"]) == (True, None)
     assert "link_downed rose from" in flapping["message"]

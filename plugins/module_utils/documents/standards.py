@@ -69,6 +69,7 @@ class XidKind(Model):
     severity: Literal["hardware", "warning", "application", "unknown"] = "unknown"
     action: Action | None = None
     meaning: str = "a code that the catalog does not list"
+    check: str = ""  # what to look at first
 
 
 class Xids(Model):

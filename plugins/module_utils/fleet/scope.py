@@ -16,6 +16,7 @@ class Scope:
     released: list[str] = field(default_factory=list)  # earlier; they are left alone
     dropped: dict[str, str] = field(default_factory=dict)  # by an earlier round, and why
     untestable: list[Exclusion] = field(default_factory=list)  # these still show in the report
+    dropped_by: dict[str, tuple[str, float]] = field(default_factory=dict)  # the id and the end of that round's run
 
     @property
     def nodes(self) -> list[str]:

@@ -32,12 +32,12 @@ class NodeUpdater:
         return bool(self._edit(names, lambda _, node: marks.revoke(node)))
 
     def release(self, names: list[str], until: float, sealed: Mapping[str, str]) -> None:
-        repaired = self.outcome.plan.quarantined
+        repaired, suite = self.outcome.plan.quarantined, self.outcome.plan.suite
 
         def release_unless_doubted(name: str, node: Object) -> None:
             if marks.quarantine_of(node) not in (None, repaired.get(name)):
                 raise ReadinessError(f"{name} was put in quarantine just now, and stays there. Run this again.")
-            marks.release(node, format_time(until), self._run, self.outcome.started, sealed.get(name, ""))
+            marks.release(node, format_time(until), self._run, self.outcome.started, sealed.get(name, ""), suite)
 
         for name in self._edit(names, release_unless_doubted):
             if name in repaired:

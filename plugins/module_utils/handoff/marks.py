@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from ..fleet.identity import Identity
 from ..fleet.nodes import QUARANTINE_RECORD, QUARANTINED_TAINT, UNCERTIFIED_TAINT, Node
@@ -12,8 +12,10 @@ from ..run.state import Failure
 from ..units import parse_time
 
 Object = dict[str, Any]
+State = Literal["released", "expiring", "expired", "doubted", "quarantined", "uncertified"]
 CERTIFIED = "readiness.gpu/certified"
 CERTIFIED_UNTIL = "readiness.gpu/certified-until"
+CERTIFIED_SUITE = "readiness.gpu/certified-suite"
 REASON = "readiness.gpu/quarantine-reason"
 CERTIFICATION = "readiness.gpu/certification"
 _MANAGER = "readiness.gpu"  # the API server takes it from our User-Agent
@@ -62,6 +64,16 @@ class Standing:
             failure=failure,
         )
 
+    def state(self, now: float, notice: float) -> State:
+        """A release is expiring once it has `notice` seconds left, or less."""
+        if self.quarantined:
+            return "quarantined"
+        if self.released:
+            return "released" if _is_after(self.until, now + notice) else "expiring"
+        if not self.labelled:
+            return "uncertified"
+        return "doubted" if _is_after(self.until, now) else "expired"
+
 
 def _is_after(until: str, now: float) -> bool:
     try:
@@ -89,11 +101,13 @@ def quarantine(node: Object, reason: str, run: str) -> None:
     revoke(node)
 
 
-def release(node: Object, until: str, run: str, started: float, sealed: str = "") -> None:
+def release(node: Object, until: str, run: str, started: float, sealed: str = "", suite: str = "") -> None:
     if _cordon_is_ours(node):
         node["spec"].pop("unschedulable", None)
     node["spec"]["taints"] = [t for t in _taints(node) if t["key"] not in (UNCERTIFIED_TAINT, QUARANTINED_TAINT)]
-    kept = {key: value for key, value in _annotations(node).items() if key not in (REASON, QUARANTINE_RECORD)}
+    outdated = (REASON, QUARANTINE_RECORD, CERTIFIED_SUITE)
+    kept = {key: value for key, value in _annotations(node).items() if key not in outdated}
+    kept |= {CERTIFIED_SUITE: suite} if suite else {}
     record = {"formatVersion": 1, "run": run, "started": started} | ({"sealed": json.loads(sealed)} if sealed else {})
     node["metadata"]["annotations"] = kept | {CERTIFIED_UNTIL: until, CERTIFICATION: json.dumps(record)}
     node["metadata"].setdefault("labels", {})[CERTIFIED] = "true"
@@ -101,8 +115,23 @@ def release(node: Object, until: str, run: str, started: float, sealed: str = ""
 
 def revoke(node: Object) -> None:
     (node["metadata"].get("labels") or {}).pop(CERTIFIED, None)
-    for name in (CERTIFIED_UNTIL, CERTIFICATION):
+    for name in (CERTIFIED_UNTIL, CERTIFIED_SUITE, CERTIFICATION):
         _annotations(node).pop(name, None)
+
+
+def described(node: Object) -> dict[str, str | None]:
+    """What the marks say for people: until when, by which suite and run, and why it is in quarantine."""
+    annotations, quarantined = _annotations(node), quarantine_of(node) is not None
+    try:
+        run = str(json.loads(annotations[QUARANTINE_RECORD if quarantined else CERTIFICATION])["run"])
+    except (KeyError, ValueError, TypeError):
+        run = None
+    return {
+        "certified_until": annotations.get(CERTIFIED_UNTIL),
+        "certified_suite": annotations.get(CERTIFIED_SUITE),
+        "quarantine_reason": annotations.get(REASON) if quarantined else None,
+        "marked_by": run,
+    }
 
 
 def quarantine_of(node: Object) -> str | None:

@@ -10,6 +10,7 @@ from typing import Any
 
 from ..certificates.coverage import Covered, coverage_of
 from ..errors import ReadinessError, counted, some
+from ..fleet.scope import Scope
 from ..kube.store import Store
 from ..kube.transport import MID_RUN
 from ..planning.plan import Plan
@@ -92,6 +93,8 @@ class Handoff:
         self._write(outcome, decision, nodes, released=True)
         stamp = " (simulated)" if outcome.plan.simulated else ""
         call.say(f"Released {counted(len(decision.release), 'node')}{stamp}, certified until {format_time(until)}")
+        if decision.held:
+            call.say(f"Not released: {some(decision.held, 8)}. {call.output_dir / DECISION} says why")
         if self.policy.tenant_kubeconfig:
             file, expiry = tenant.issue(call.client, self.policy)
             call.say(f"Wrote the tenant's kubeconfig to {file}. It expires at {expiry}")
@@ -154,6 +157,7 @@ class Handoff:
         else:
             last = self._finished(None).outcome()
             scope = selection.next_round(whole, nodes, busy, last.plan, self._decide(last, nodes).held, self.only)
+            scope = _with_origins(scope, last)
         if scope.partners:
             call.say(f"Borrowing the released {some(scope.partners)} as partners")
         if not (scope.narrowed or scope.untestable or self.only):
@@ -227,6 +231,12 @@ class Handoff:
         write(self.call.output_dir / DECISION, json.dumps(record, indent=2) + "\n")
 
 
+def _with_origins(scope: Scope, last: Outcome) -> Scope:
+    """Notes which run's reports say why each node was held back."""
+    earlier, latest = selection.scope_of(last.plan).dropped_by, (last.run_id, last.ended or 0.0)
+    return replace(scope, dropped_by={name: earlier.get(name, latest) for name in scope.dropped})
+
+
 def _close(journal: Journal) -> None:
     """The next handoff then starts a run of its own."""
     if journal.state.undecided:
@@ -244,6 +254,7 @@ def _told(decision: Decision, *, check_mode: bool) -> str:
     acts = {
         "Quarantine": list(decision.quarantine),
         "No longer certified": decision.revoke,
+        "Held back": [name for name in decision.held if name not in decision.quarantine],
         "Fit for release": decision.release,
     }
     lines = [f"{act}: {some(names, 8)}" for act, names in acts.items() if names]

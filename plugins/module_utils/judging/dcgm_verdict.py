@@ -20,6 +20,8 @@ from .results import Ending, Judgement
 
 Summary = Mapping[str, Any]
 _SERIAL = re.compile(r'"serial_num"\s*:\s*"0*([1-9]\d{5,})"')  # cards without one give zeros or a placeholder
+_WHOLE_SERIAL = re.compile(r'"serial_num"\s*:\s*"(\d{6,20})"')
+_ENTITY = re.compile(r'"entity_id"\s*:\s*(\d{1,4})\b')
 _OLD_NAMES = {"gpu_memory": "memory"}
 _REPORTED_AN_ERROR = 226  # dcgmi's exit code for any finding that asks for no isolation, advice included
 _USE_A_HOST_ENGINE = (
@@ -48,7 +50,7 @@ def judge(check: Check, ending: Ending, scan: DcgmScan) -> Judgement:
 
 def _of_tests(check: Check, ending: Ending, scan: DcgmScan, summary: Summary) -> Judgement:
     if faults := [f for f in summary["findings"] if f["cause"] == "hardware" and f["status"] == "fail"]:
-        return Judgement("failed", HARDWARE, f"DCGM reports: {_described(faults)}")
+        return Judgement("failed", HARDWARE, f"DCGM reports: {_described(faults)}", named_gpus=_named(faults, scan))
     if ending.kind == "timeout":
         message = f"DCGM did not finish within timeoutPerJob ({format_duration(check.timeout)})."
         return Judgement("failed", WORKLOAD_FAILED, message)
@@ -70,6 +72,14 @@ def _of_tests(check: Check, ending: Ending, scan: DcgmScan, summary: Summary) ->
 
 def serial_numbers(scan: DcgmScan) -> list[str]:
     return sorted(set(_SERIAL.findall("".join(scan.json.lines))))
+
+
+def _named(faults: Sequence[Summary], scan: DcgmScan) -> dict[int, str]:
+    entities = [
+        (_ENTITY.search(each), _WHOLE_SERIAL.search(each)) for each in re.split("[{}]", "".join(scan.json.lines))
+    ]
+    serials = {int(number[1]): serial[1] for number, serial in entities if number and serial}
+    return {fault["gpu"]: serials.get(fault["gpu"], "") for fault in faults if fault["gpu"] is not None}
 
 
 def _described(findings: Sequence[Summary]) -> str:

@@ -9,9 +9,11 @@ from dataclasses import dataclass, field
 from ..fleet.screening import HARDWARE, Verdict
 from ..planning.plan import Plan
 from ..search.findings import FABRIC_FAULT
+from .parts import Part, part_of
 from .probes.assessment import Inventory, Symptom, gravest
 from .probing import told
 from .results import JobResult
+from .searches import quoted_job
 
 
 @dataclass
@@ -21,6 +23,19 @@ class Signals:
     warnings: list[str] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)
     inventory: Inventory | None = None  # the first
+    inventories: list[Inventory] = field(default_factory=list)
+    sources: dict[Symptom, JobResult] = field(default_factory=dict)  # the job that showed each fault
+
+    def part_of(self, fault: Symptom, gpus: int | None) -> Part | None:
+        """`gpus` is how many the fault's pod held. With fewer than the inventory's, their numbers may differ."""
+        details = fault.details
+        by_number = not (fault.nic or details.uuid or details.pci or details.serial.strip("0"))
+        differs = any(len(inventory.gpus) != gpus for inventory in self.inventories)
+        return part_of(fault, [] if by_number and differs else self.inventories)
+
+    def parts(self, plan: Plan) -> dict[Symptom, Part | None]:
+        held = {fault: plan.checks[result.key.check].workload.gpus for fault, result in self.sources.items()}
+        return {fault: self.part_of(fault, held[fault]) for fault in self.faults}
 
 
 def of_nodes(plan: Plan, results: Sequence[JobResult]) -> dict[str, Signals]:
@@ -43,6 +58,7 @@ def _take_readings(plan: Plan, results: Sequence[JobResult], nodes: dict[str, Si
         for own in (nodes[name] for name in result.nodes(plan)):
             own.unread += [each for each in found.unread if each not in own.unread]
             own.inventory = own.inventory or found.inventory
+            own.inventories += filter(None, [found.inventory])
         for each in found.symptoms:
             if not each.action and each.message not in nodes[each.node].warnings:
                 nodes[each.node].warnings.append(each.message)
@@ -55,6 +71,7 @@ def _take_faults(plan: Plan, index: int, results: Sequence[JobResult], nodes: di
     for result in results:
         for fault in result.judgement.assessment.faults if result.judgement.assessment else ():
             faults[fault.node] += [fault] * (fault not in faults[fault.node])
+            nodes[fault.node].sources.setdefault(fault, result)
         for rail in result.judgement.fabric_faults[:1]:
             for own in (nodes[name] for name in result.nodes(plan)):
                 own.verdict = own.verdict or ("suspect", FABRIC_FAULT, f"{entry}: {rail.message}")
@@ -73,11 +90,14 @@ def _take_faults(plan: Plan, index: int, results: Sequence[JobResult], nodes: di
 
 
 def _take_leads(plan: Plan, index: int, results: Sequence[JobResult], nodes: dict[str, Signals]) -> None:
-    """Of a convicted node's last failure, in which its partners were known to be good."""
+    """Of the failure that a node's conviction quotes, in which its partners were known to be good."""
     findings = plan.checks[index].findings
-    convicted = {node for blame in findings.failed for node in blame.nodes} if findings else set()
+    convicted = {node: blame for blame in findings.failed for node in blame.nodes} if findings else {}
     last = {node: result for result in results if result.judgement.status == "failed" for node in result.nodes(plan)}
-    for name, result in last.items():
-        alone = not findings and len(result.nodes(plan)) == 1
+    for name, latest in last.items():
+        alone = not findings and len(latest.nodes(plan)) == 1
+        result = (name in convicted and quoted_job(plan, convicted[name], results)) or latest
         if (found := result.judgement.assessment) and (alone or name in convicted):
-            nodes[name].faults += [lead for lead in found.leads if lead.node == name]
+            leads = [lead for lead in found.leads if lead.node == name]
+            nodes[name].faults += leads
+            nodes[name].sources |= dict.fromkeys(leads, result)

@@ -23,7 +23,8 @@ def observed(plan: Plan, result: JobResult) -> Observation:
     speed = min((each.value for each in judgement.measurements if each.metric in SPEEDS), default=None)
     leads = judgement.assessment.leads if judgement.assessment else []
     nics = frozenset(lead.nic for lead in leads if lead.nic)
-    return Observation(trial, passed, speed, judgement.reason, judgement.message, judgement.corrupt, nics)
+    said = tuple((lead.node, lead.message) for lead in leads)
+    return Observation(trial, passed, speed, judgement.reason, judgement.message, judgement.corrupt, nics, said)
 
 
 def tolerances(check: Check, results: Sequence[JobResult]) -> tuple[float, float]:

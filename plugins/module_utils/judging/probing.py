@@ -11,7 +11,7 @@ from ..fleet.screening import HARDWARE
 from ..logs.nccl import Bandwidth
 from ..logs.probes import Exchanges, ProbeScan
 from ..planning.plan import Probe
-from ..reasons import NOT_STARTED, STALLED, WORKLOAD_FAILED
+from ..reasons import NOT_STARTED, STALLED, THRESHOLD_VIOLATION, WORKLOAD_FAILED
 from . import training
 from .ended import Ended
 from .nccl import judge_bandwidth
@@ -69,6 +69,8 @@ def told(symptoms: Sequence[Symptom], *, naming_nodes: bool = True) -> str:
 def _apart_from_symptoms(job: Ended, found: Assessment, scan: ProbeScan) -> Judgement:
     if job.failure and not scan.records:
         return Judgement("unproven", NOT_STARTED, f"The probe never started. {job.failure} See its log.")
+    if found.failure and found.slow and not (job.failure or job.wrong_network):
+        return Judgement("failed", THRESHOLD_VIOLATION, found.failure)
     if failure := found.failure or job.wrong_network:
         return Judgement("failed", STALLED if job.ending.kind == "stalled" else WORKLOAD_FAILED, failure)
     if gap := found.gap or job.unproven_network:

@@ -54,6 +54,7 @@ class Judgement:
     sweep: list[tuple[int, float]] = field(default_factory=list, kw_only=True)  # bytes, and bus bandwidth
     log_gap: str = field(default="", kw_only=True)  # what its log may lack
     notes: list[str] = field(default_factory=list, kw_only=True)  # for the report, whatever its status
+    named_gpus: dict[int, str] = field(default_factory=dict, kw_only=True)  # that DCGM failed, and their serials
     corrupt: bool = False  # it computed wrong values
     assessment: Assessment | None = None  # of a probe
     fabric_faults: list[FabricFault] = field(default_factory=list)

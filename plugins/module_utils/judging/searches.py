@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ..planning.plan import Plan
 from ..reasons import NOT_STARTED, THRESHOLD_VIOLATION
-from ..search.findings import FABRIC_FAULT, Findings
+from ..search.findings import FABRIC_FAULT, Blame, Findings
+from .observations import observed
 from .results import JobResult
 
 
@@ -18,3 +20,12 @@ def complaints(findings: Findings, own: Sequence[JobResult]) -> list[str]:
     blames = findings.failed + [blame for blame in findings.suspect if blame.reason != FABRIC_FAULT]
     found = [blame.message for blame in blames] + [fault.message for fault in findings.faults]
     return found or [blame.message for blame in standing] or failed
+
+
+def quoted_job(plan: Plan, blame: Blame, results: Sequence[JobResult]) -> JobResult | None:
+    """Of these results of its check, the one whose figure a conviction gives."""
+    if not (quote := blame.conviction):
+        return None
+    alike = [result for result in results if tuple(sorted(result.nodes(plan))) == quote.job]
+    short = [result for result in alike if result.judgement.status != "passed" or quote.floor]
+    return next((result for result in reversed(short) if observed(plan, result).speed == quote.speed), None)

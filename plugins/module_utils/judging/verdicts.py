@@ -15,6 +15,7 @@ from ..reasons import NODE_GONE, NOT_STARTED, STALLED, WORKLOAD_FAILED
 from ..search.findings import Findings
 from .health import HealthFinding, widespread
 from .node_signals import Signals, of_nodes
+from .parts import distinct, remedy
 from .probes.assessment import gravest
 from .results import JobResult, Judgement
 from .searches import complaints
@@ -58,7 +59,8 @@ def conclude(
     health = [finding for finding in health if finding.node not in idle]
     blamed = {finding.node: finding.message for finding in health if finding.blames and finding.rule not in common}
     doubted = {finding.node: finding.message for finding in health if finding.rule in common}
-    nodes = [_with_signals(_with_health(node, blamed, doubted, gone), signals.get(node.name)) for node in verdicts]
+    nodes = [_with_health(node, blamed, doubted, gone) for node in verdicts]
+    nodes = [_with_signals(plan, node, signals.get(node.name)) for node in nodes]
     if not ended:
         return Conclusion("RUNNING", "", nodes)
     failures = [*plan.shortfalls, *(fault.message for fault in plan.fabric_faults)]
@@ -148,11 +150,15 @@ def _with_health(
     return node
 
 
-def _with_signals(node: NodeVerdict, own: Signals | None) -> NodeVerdict:
+def _with_signals(plan: Plan, node: NodeVerdict, own: Signals | None) -> NodeVerdict:
     own = own or Signals()
     action = (gravest(own.faults) or node.action) if node.verdict in ("failed", "suspect") else None
-    message = f"{node.message} Suggested action: {action}." if action else node.message
-    return replace(node, message=message, action=action, signals=own)
+    parts = distinct(own.parts(plan).values()) if action not in (None, "fix configuration") else []
+    named = f" Faulty: {some(map(str, parts), 3)}." if parts and node.verdict == "failed" else ""
+    suggested = f" Suggested action: {remedy(action, (part.kind for part in parts))}." if action else ""
+    # The job's own reason would read as a fault of the user's software.
+    reason = HARDWARE if node.verdict == "failed" and own.faults else node.reason
+    return replace(node, reason=reason, message=node.message + named + suggested, action=action, signals=own)
 
 
 def _signalled(plan: Plan, signals: dict[str, Signals]) -> list[str]:

@@ -96,12 +96,15 @@ class Port(Record):
     model: str
     firmware: str
     counters: dict[str, int]
+    guid: str = ""  # its adapter's node_guid
+    device: str = ""  # the name of its adapter's device in sysfs
 
 
 class KernelLog(Record):
     kind = "kernel-log"
     since: float | None  # seconds from the boot to its first line
     until: float
+    clock: float | None = None  # the node's time of day at `until`, in seconds since the epoch
 
 
 class KernelLine(Record):

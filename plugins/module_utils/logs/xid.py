@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Literal
 
 from ..errors import ReadinessError
@@ -16,6 +17,8 @@ _ADDRESS = r"[0-9a-fA-F]{4,8}:\w\w:\w\w"
 _XID = re.compile(rf"\b(S?Xid) \((?:PCI:)?({_ADDRESS})(?:\.\d)?[^)]{{0,40}}\): (\d{{1,6}})\b,?\s*(.*)")
 _ANY_XID = re.compile(r"NVRM: Xid|\bSXid\b")
 _NAMED_GPU = re.compile(rf"NVRM: .*?GPU (?:at )?(?:PCI:)?({_ADDRESS})")
+_INTRODUCED = re.compile(rf"NVRM: GPU at PCI:({_ADDRESS}): (GPU-[0-9a-fA-F-]{{36}})")
+_SERIAL = re.compile(r"NVRM: GPU Board Serial Number: (\d{6,20})\b")
 _FALLEN = re.compile(r"NVRM: (.*fallen off the bus.*)")
 _SXID_DETAIL = re.compile(r"Severity \d|Data \{")
 _OTHER_ERROR = re.compile(r"(?i)(?:NVRM|nvidia-nvswitch\d*|nvidia-nvlink): .*(?:error|fail|fatal)")
@@ -65,6 +68,16 @@ def read_errors(lines: Iterable[str]) -> KernelErrors:
         code, at = latest.get(xid.pci, (0, 0))
         if not (repeats and code == xid.code and position - at <= 4):
             found.xids[position], latest[xid.pci] = xid, (xid.code, position)
+    return found
+
+
+def read_identities(lines: Sequence[str]) -> dict[str, tuple[str, str]]:
+    """Each slot's UUID and serial number. The driver logs them before a GPU's first Xid, on two lines in a row."""
+    found = {}
+    for line, following in zip_longest(lines, lines[1:], fillvalue=""):
+        if gpu := _INTRODUCED.search(line):
+            serial = _SERIAL.search(following)
+            found[slot(gpu[1])] = gpu[2], serial[1] if serial else ""
     return found
 
 

@@ -240,6 +240,7 @@ class Plan:
     quarantined: dict[str, str] = field(default_factory=dict)  # node -> the record of its quarantine, as it was found
     images: list[str] = field(default_factory=list)  # under their own names, not a mirror's
     pull_pod: Object = field(default_factory=dict)  # merged over the pods that pull them
+    suite: str = ""  # that the checks are from, if any
 
     @property
     def asked(self) -> list[Check]:

@@ -49,7 +49,8 @@ def make_plan(
     images = sorted({image for check in plan.runnable for image in check.workload.images})
     workloads = [with_images(c.workload, lambda image: mirrored(image, request.image_mirror)) for c in plan.checks]
     checks = [replace(c, workload=w) for c, w in zip(plan.checks, workloads, strict=True)]
-    return within_budget(_with_baseline(replace(plan, checks=checks, images=images), request), request.time_budget)
+    plan = replace(plan, checks=checks, images=images, suite=request.suite or "")
+    return within_budget(_with_baseline(plan, request), request.time_budget)
 
 
 def _refuse_idle_variables(plan: Plan, request: Request) -> None:

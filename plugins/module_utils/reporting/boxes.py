@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from collections.abc import Iterable, Sequence
 
@@ -9,6 +10,7 @@ from ..text import printable
 
 _INSIDE = 64
 _TEXT = _INSIDE - 3
+_SHORTEST_PIECE, _LONGEST_PATH = 16, 4096
 SIMULATED = "SIMULATED: stand-in GPUs. This says nothing about hardware."
 
 
@@ -19,7 +21,8 @@ def banner(title: str, *, simulated: bool) -> list[str]:
 
 def card(title: str, lines: Iterable[str]) -> list[str]:
     def boxed(rows: Iterable[str]) -> list[str]:
-        return [f"│  {row.ljust(_TEXT)} │" for row in rows]
+        """A row that holds a long path runs past the edge."""
+        return [f"│  {row.ljust(_TEXT)} │" if len(row) <= _TEXT else f"│  {row}" for row in rows]
 
     rule = "─" * _INSIDE
     return [f"┌{rule}┐", *boxed(wrap(title)), f"├{rule}┤", *boxed(lines), f"└{rule}┘", ""]
@@ -29,7 +32,17 @@ def wrap(text: str, first: str = "", rest: str | None = None) -> list[str]:
     """Every piece of outside text passes through here, where control characters are spelt out."""
     indent = " " * len(first) if rest is None else rest
     text = printable(" ".join(text.split("\n")))
-    return textwrap.wrap(text, _TEXT, initial_indent=first, subsequent_indent=indent, break_on_hyphens=False) or [first]
+    room = max(_SHORTEST_PIECE, _TEXT - max(len(first), len(indent)))
+    text = re.sub(rf"\S{{{room + 1},}}", lambda word: _in_pieces(word[0], room), text)
+    wrapper = textwrap.TextWrapper(_TEXT, first, indent, break_long_words=False, break_on_hyphens=False)
+    return wrapper.wrap(text) or [first]
+
+
+def _in_pieces(word: str, room: int) -> str:
+    """A path stays whole, so that it can be copied."""
+    if "/" in word and len(word) <= _LONGEST_PATH:
+        return word
+    return " ".join(word[start : start + room] for start in range(0, len(word), room))
 
 
 def fields(pairs: Sequence[tuple[str, object]]) -> list[str]:

@@ -76,7 +76,10 @@ class Category:
                 degradedComponentCount=len(degraded),
                 degradedComponents=degraded,
                 trials=search.trials(self.plan, self.staged),
-                unrepeatedFailures=[asdict(blame) for blame in findings.unrepeated],
+                unrepeatedFailures=[
+                    {"nodes": blame.nodes, "reason": blame.reason, "message": blame.message, "chance": blame.chance}
+                    for blame in findings.unrepeated
+                ],
                 fabric=fabric.of_check(self.plan, findings, self.staged or results),
             ),
             "measurements": [entry for result in results + reruns for entry in self._measurements(result)],

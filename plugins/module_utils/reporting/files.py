@@ -18,8 +18,10 @@ from ..errors import ReadinessError
 from ..judging.results import Evidence
 from ..planning.naming import MANAGED
 from ..planning.plan import Plan
+from ..units import parse_time
 from .archive import BUNDLE, digest_of, pack
 from .boxes import SIMULATED
+from .earlier import EARLIER, kept_in
 from .junit import render_junit
 from .metrics import render_metrics
 from .outcome import Outcome
@@ -31,7 +33,6 @@ REPORT_JSON = "report.json"
 _MANIFESTS = "manifests.yaml"
 CERTIFICATE = "certificate.json"
 DECISION = "handoff.json"
-_EARLIER = "earlier"
 REPORTS: dict[str, Callable[[dict[str, Any]], str]] = {
     "report.txt": render_report,
     "report.html": render_page,
@@ -67,7 +68,7 @@ def holds_a_running_report(folder: Path) -> bool:
 
 def last_result(folder: Path) -> Path:
     """The report.json of the last run that ended, which a later start or refusal has moved aside."""
-    kept = sorted(folder.glob(f"{_EARLIER}/*/{REPORT_JSON}"), key=lambda file: file.stat().st_mtime_ns)
+    kept = sorted(folder.glob(f"{EARLIER}/*/{REPORT_JSON}"), key=lambda file: file.stat().st_mtime_ns)
     return kept[-1] if kept and _is_placeholder(_report_in(folder)) else folder / REPORT_JSON
 
 
@@ -76,9 +77,7 @@ def put_aside(folder: Path) -> None:
     report = _report_in(folder)
     names = (CERTIFICATE, DECISION, *(() if _is_placeholder(report) else reversed(REPORTS)), BUNDLE)
     if there := [file for name in names if (file := folder / name).exists()]:
-        when = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(there[0].stat().st_mtime))
-        run = re.sub(r"\W", "", str(report.get("runId", "")))
-        kept = first = folder / _EARLIER / "-".join(filter(None, (when, run)))
+        kept = first = folder / kept_in(str(report.get("runId", "")), _ended(report) or there[0].stat().st_mtime)
         for number in itertools.count(2):
             if not kept.exists():
                 break
@@ -94,6 +93,13 @@ def _report_in(folder: Path) -> dict[str, Any]:
         return dict(json.loads((folder / REPORT_JSON).read_bytes()))
     except (OSError, ValueError, TypeError):
         return {}
+
+
+def _ended(report: dict[str, Any]) -> float | None:
+    try:
+        return parse_time(report["endedAt"])
+    except (KeyError, ValueError, TypeError):
+        return None
 
 
 def _is_placeholder(report: dict[str, Any]) -> bool:

@@ -6,10 +6,12 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ..errors import some
+from ..judging.observations import observed
 from ..judging.results import JobResult
 from ..judging.verdicts import describe_job
 from ..planning.naming import JobKey
 from ..planning.plan import Amendment, Check, Plan
+from ..planning.stages import Stage
 from ..planning.sweeps import Sweep
 from ..units import format_size
 from .outcome import Outcome
@@ -33,21 +35,30 @@ def describe_reversals(so_far: Outcome, recorded: Sequence[JobResult], last: Job
     return [f"{describe_job(so_far.plan, r)}: failed by comparison. {r.judgement.message}" for r in failed[:_MOST_TOLD]]
 
 
-def describe_amendment(plan: Plan, amendment: Amendment) -> list[str]:
+def describe_amendment(so_far: Outcome, amendment: Amendment) -> list[str]:
     """Before the plan has taken it."""
+    plan = so_far.plan
     lines, jobs, title = list(amendment.notes), Counter[str](), ""
     for index, check in amendment.checks.items():
         if check.stage and not plan.checks[check.stage.parent].search and check.stage.round:
             lines.append(f"{check.entry}: looking at {some(group.nodes[0] for group in check.groups)}, short of GPUs")
         elif check.stage and check.stage.round:
             jobs[check.stage.purpose] += check.jobs
-            title = f"{check.entry}: looking for faulty nodes, round {check.stage.round}"
+            title = f"{check.entry}: {_aim(so_far, check.stage)}, round {check.stage.round}"
         elif check.findings:
             lines += [f"{check.entry}: {blame.message}" for blame in check.findings.failed]
             lines += [f"{check.entry}: {fault.message}" for fault in check.findings.faults]
         elif not check.stage and check.allowance != plan.checks[index].allowance:
             lines += _sweep(check)
     return lines + [f"{title} ({', '.join(f'{purpose}: {count}' for purpose, count in jobs.items())})"] * bool(jobs)
+
+
+def _aim(so_far: Outcome, stage: Stage) -> str:
+    """Every node is measured after a check that passed too, and then nothing suggests a fault."""
+    own = (result for result in so_far.results if so_far.plan.parent(result.key.check) == stage.parent)
+    if any(observed(so_far.plan, result).passed is False for result in own):
+        return "looking for faulty nodes"
+    return "running it again on the sound nodes" if stage.purpose == "rerun" else "measuring the nodes in small jobs"
 
 
 def _sweep(check: Check) -> list[str]:

@@ -6,10 +6,13 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from ..errors import counted
+from ..judging import cel
 from ..units import parse_time
 from .category import Json, if_set
 
 VERDICTS = ("failed", "suspect", "untested", "passed")
+_RAN_WITHOUT = re.compile(r"(\S+/\S+)( ran without .*)")
 _FLOOR = re.compile(r"\s*value\s*>=?\s*(\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)\s*")
 
 
@@ -31,6 +34,50 @@ def floor_of(limit: str | None) -> float | None:
     """The number in a limit that is a plain lower bound."""
     found = _FLOOR.fullmatch(limit or "")
     return float(found[1]) if found else None
+
+
+def missed_limit(own: str | None, basis: str, floors: Sequence[tuple[str, float]]) -> tuple[str, str] | None:
+    """The one limit to show, and its basis: its `own` if it missed that, or else the first floor that it missed."""
+    if own:
+        return own, basis
+    return (f"value >= {floors[0][1]:g}", floors[0][0]) if floors else None
+
+
+def shown_limit(measurement: Json) -> tuple[str, str]:
+    """Of one that has a limit. If it failed, this is the limit that its job's message names."""
+    own, basis = measurement["limit"], measurement.get("limitBasis", "")
+    floors = [(each["origin"], each["floor"]) for each in measurement.get("comparisons", []) if not each["passed"]]
+    return (floors and missed_limit(None if cel.holds(own, measurement["value"]) else own, basis, floors)) or (
+        own,
+        basis,
+    )
+
+
+def short_notes(report: Json) -> list[str]:
+    """Checks that ran without the same nodes share one note."""
+    alike: dict[str, list[str]] = {}
+    for note in report["notes"]:
+        entry, rest = found.groups() if (found := _RAN_WITHOUT.fullmatch(note)) else ("", note)
+        alike.setdefault(rest, []).append(entry)
+    return [f"{counted(len(each), 'check') if each[1:] and each[0] else each[0]}{rest}" for rest, each in alike.items()]
+
+
+def log_lines(group: Json) -> list[str]:
+    """The end of a failed job's log, without a probe's records: its message and the findings say what those show."""
+    tail = group.get("failureLog", {}).get("tail", "")
+    return [line for line in tail.split("\n") if not line.startswith('{"probe":')] if tail else []
+
+
+def racks_of(report: Json) -> dict[str, list[str]]:
+    """Each labelled rack's nodes, in the order of the racks' numbers."""
+    racks: dict[str, list[str]] = {}
+    for node in (node for node in report["nodes"] if "rack" in node):
+        racks.setdefault(node["rack"], []).append(node["name"])
+    return {rack: racks[rack] for rack in sorted(racks, key=in_number_order)}
+
+
+def in_number_order(name: str) -> str:
+    return re.sub(r"\d+", lambda number: number[0].zfill(12), name)
 
 
 def worst_of(measurements: Sequence[Json]) -> Json:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import asdict
 
+from ..fleet.scope import Scope
 from ..judging.results import JobResult
 from ..judging.searches import complaints
 from ..judging.verdicts import NodeVerdict, describe_job
@@ -12,6 +13,8 @@ from ..planning.plan import Check, Plan
 from ..units import format_time
 from . import fabric
 from .category import Category, Json, if_set
+from .earlier import kept_in
+from .findings import list_findings
 from .job_notes import job_notes
 from .outcome import Outcome
 
@@ -31,6 +34,7 @@ def build_report(outcome: Outcome) -> Json:
         "name": plan.name,
         "namespace": plan.namespace,
         "runId": outcome.run_id,
+        **if_set(suite=plan.suite),
         "simulated": plan.simulated,
         "result": conclusion.result,
         **if_set(failureReason=conclusion.reason),
@@ -48,6 +52,8 @@ def build_report(outcome: Outcome) -> Json:
         "failedNodes": [node.name for node in failed],
         **if_set(failedNodeDetails=[{"name": n.name, "reason": n.reason, "message": n.message} for n in failed]),
         **if_set(nodeResults=_node_results(outcome)),
+        "findings": list_findings(outcome),
+        **if_set(heldNodes=_held_nodes(plan)),
         "nodes": [_node(node, plan) for node in conclusion.nodes],
         "fabricFaults": [asdict(fault) | {"nodes": list(fault.nodes)} for fault in outcome.fabric_faults],
         "fabric": fabric.of_run(plan),
@@ -57,6 +63,16 @@ def build_report(outcome: Outcome) -> Json:
         + _log_gaps(outcome)
         + _low_limits(outcome),
     }
+
+
+def _held_nodes(plan: Plan) -> list[Json]:
+    """Those that an earlier round of a handoff held back, and that this run therefore leaves out."""
+    scope, rows = plan.scope or Scope([], 0), []
+    for name, why in scope.dropped.items():
+        run_id, ended = scope.dropped_by.get(name, (None, 0.0))
+        report = run_id and f"{kept_in(run_id, ended)}/report.txt"
+        rows.append({"name": name, "message": why, "runId": run_id, "report": report})
+    return rows
 
 
 def _log_gaps(outcome: Outcome) -> list[str]:
@@ -87,7 +103,10 @@ def _node(node: NodeVerdict, plan: Plan) -> Json:
         "warnings": signals.warnings,
         "unread": signals.unread,
         "driver": inventory.driver if inventory else None,
-        "gpus": [{"index": g.index, "uuid": g.uuid, "name": g.name} for g in (inventory.gpus if inventory else [])],
+        "gpus": [
+            {"index": gpu.index, "uuid": gpu.uuid, "name": gpu.name, **if_set(serial=gpu.serial, pci=gpu.pci)}
+            for gpu in (inventory.gpus if inventory else [])
+        ],
         **if_set(rack=plan.racks.get(node.name), identity=plan.identities.get(node.name)),
     }
 

@@ -6,23 +6,36 @@ from collections import defaultdict
 
 from ..errors import some
 from ..search.findings import FABRIC_FAULT
-from . import fabric
+from ..text import printable
+from . import fabric, opening
 from .boxes import banner, bullets, card, cut, fields, heading, wrap
 from .category import Json
+from .reading import log_lines, racks_of, short_notes, shown_limit
 
 _MOST_GROUPS = 8
 _MOST_FAILURES = 3
+_MOST_FINDINGS, _MOST_NODES = 5, 9
+_MOST_RACKS = 16
 _TAIL_LINES = 20
 
 
 def render_report(report: Json) -> str:
     lines = banner(report.get("title", "Certification Report"), simulated=report["simulated"])
+    lines += heading([("Result", _result(report)), ("Tally", opening.tally(report)), ("Date", opening.date(report))])
+    lines += card("What to do next", _next_steps(report))
+    for finding in report["findings"][:_MOST_FINDINGS]:
+        lines += card(f"Finding: {_placed(finding['node'], finding['rack'])}", _finding(finding))
+    if held := report.get("heldNodes"):
+        lines += card("Held back by an earlier round", _held(held))
     lines += heading(
         [
             ("Name", report["name"]),
+            ("Run", report["runId"]),
+            ("Suite", report.get("suite")),
             ("Platform", report["platform"]),
             ("GPU", report["gpu"]),
             ("Nodes", report["totalNodes"]),
+            ("Racks", some((f"{rack} ({len(nodes)})" for rack, nodes in racks_of(report).items()), _MOST_RACKS)),
             ("Excluded", some(report.get("excludedNodes", []))),
         ]
     )
@@ -30,13 +43,43 @@ def render_report(report: Json) -> str:
         lines += card(f"{category['domain']}/{category['variant']}", _category(category))
     if found := _fabric(report):
         lines += card("Fabric", found)
-    if findings := _findings(report):
-        lines += card("Nodes", bullets(findings))
+    if others := _other_nodes(report):
+        lines += card("Nodes", bullets(others, _MOST_NODES - len(report["findings"][:_MOST_FINDINGS])))
     for title, field in (("Warnings", "warnings"), ("Unread", "unread")):
         lines += card(title, bullets(remarks)) if (remarks := _remarks(report, field)) else []
     if report["notes"]:
-        lines += card("Notes", bullets(report["notes"]))
+        lines += card("Notes", bullets(short_notes(report)))
     return "\n".join(lines + card("Summary", _summary(report)))
+
+
+def _result(report: Json) -> str:
+    return opening.verdict(report) + (" (simulated)" if report["simulated"] else "")
+
+
+def _next_steps(report: Json) -> list[str]:
+    steps = enumerate(opening.next_steps(report), 1)
+    return [line for number, step in steps for line in wrap(" ".join(step), f"{number}. ")]
+
+
+def _placed(node: str, rack: str | None) -> str:
+    return f"{node}, in {rack}" if rack else node
+
+
+def _finding(finding: Json) -> list[str]:
+    logs = [line for path in finding["evidence"][:1] for line in _file("Log", path)]
+    return fields(opening.finding_rows(finding)) + logs
+
+
+def _held(nodes: list[Json]) -> list[str]:
+    lines = []
+    for node in nodes[:_MOST_FINDINGS]:
+        lines += bullets([f"{node['name']}: {node['message']}"])
+        lines += _file("Report", node["report"], "  ") if node["report"] else []
+    return lines + ([f"...and {len(nodes) - _MOST_FINDINGS} more"] if len(nodes) > _MOST_FINDINGS else [])
+
+
+def _file(what: str, path: str, indent: str = "") -> list[str]:
+    return [f"{indent}{what}: {printable(' '.join(path.splitlines()))}"]
 
 
 def _fabric(report: Json) -> list[str]:
@@ -117,10 +160,7 @@ def _limits(category: Json) -> list[str]:
         worst = min(measurements, key=lambda measurement: (measurement["passed"], sign * measurement["value"]))
         figure = f"{worst['value']:g} {worst['unit']}".strip()
         verb = "meets" if worst["passed"] else "FAILS"
-        missed = next((each for each in worst.get("comparisons", []) if not each["passed"]), None)
-        limit, basis = worst["limit"], worst.get("limitBasis")
-        if missed:
-            limit, basis = f"value >= {missed['floor']:g}", missed["origin"]
+        limit, basis = shown_limit(worst)
         lines += wrap(f"{metric} {figure} {verb} {limit}", "  ", "    ")
         lines += wrap(f"({basis})", "    ") if basis else []
     return lines + also
@@ -131,7 +171,8 @@ def _search(category: Json) -> list[str]:
     for trial in category.get("trials", []):
         if trial["round"]:
             rounds[trial["round"], trial["purpose"]].append(trial)
-    lines = ["Search for faulty nodes:"] if rounds else []
+    failures = category.get("failedGroups") or any(t["passed"] is False for own in rounds.values() for t in own)
+    lines = ["Search for faulty nodes:" if failures else "Nodes measured in small jobs:"] if rounds else []
     for (number, purpose), trials in rounds.items():
         failed = [f"({some(trial['nodes'], 2)})" for trial in trials if trial["passed"] is False]
         passed = f"{sum(trial['passed'] is True for trial in trials)} of {len(trials)} passed"
@@ -156,17 +197,18 @@ def _failures(category: Json) -> list[str]:
         lines += wrap(f"{group['name']} ({some(group.get('nodes', []))}): {group['reason']}", "  ", "    ")
         if group["reason"] != "SetupFailed":  # that message ends the report
             lines += wrap(group["message"], "    ")
-        if group["reason"] != "ThresholdViolation" and (tail := group.get("failureLog", {}).get("tail")):
-            prose = [line for line in tail.split("\n") if not line.startswith('{"probe":')]  # the message has those
-            lines += [cut(line, "    > ") for line in prose[-_TAIL_LINES:]]
-        lines += wrap(group["evidence"], "    Log: ") if "evidence" in group else []
+        if group["reason"] != "ThresholdViolation":
+            lines += [cut(line, "    > ") for line in log_lines(group)[-_TAIL_LINES:]]
+        lines += _file("Log", group["evidence"], "    ") if "evidence" in group else []
     return lines + ([f"  ...and {len(failed) - _MOST_FAILURES} more"] if len(failed) > _MOST_FAILURES else [])
 
 
-def _findings(report: Json) -> list[str]:
-    """Nodes that are blamed or left out, worst first, with those in the same state together."""
+def _other_nodes(report: Json) -> list[str]:
+    """Those that are blamed or left out, and whose findings were not all shown. Nodes in the same state go together."""
     excluded, alike = set(report.get("excludedNodes", [])), defaultdict(list)
-    for node in report["nodes"]:
+    blamed = [finding["node"] for finding in report["findings"]]
+    shown = set(blamed[:_MOST_FINDINGS]).difference(blamed[_MOST_FINDINGS:])
+    for node in (node for node in report["nodes"] if node["name"] not in shown):
         if node["verdict"] in ("failed", "suspect") or node["name"] in excluded:
             message = "See above." if node["reason"] == FABRIC_FAULT else node["message"]
             alike[node["verdict"], node["reason"], message.removeprefix(f"{node['name']} ")].append(node["name"])
@@ -194,7 +236,11 @@ def _summary(report: Json) -> list[str]:
             ("Failed Nodes", named("failed") or "none"),
             ("Suspect", named("suspect")),
             ("Untested", named("untested")),
-            ("Result", report["result"] + (" (simulated)" if report["simulated"] else "")),
+            ("Held Back", some((node["name"] for node in report.get("heldNodes", [])), 8)),
+            ("Result", _result(report)),
         ]
     )
-    return lines + (["", *wrap(report["failureReason"])] if "failureReason" in report else [])
+    if report["result"] == "PASSED" and "heldNodes" not in report:
+        return lines
+    reason = ["", *wrap(report["failureReason"])] if "failureReason" in report else []
+    return [*lines, *reason, "", "What to do next is at the top of this report."]

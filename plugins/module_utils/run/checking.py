@@ -90,12 +90,12 @@ class Checking:
     def _next_round(self) -> list[JobKey]:
         context = self._context
         while not self._triage.common:
-            move = next_move(context.journal.outcome())
+            move = next_move(so_far := context.journal.outcome())
             if self._triage.undecided and not self._is_due_for_a_doubted_check(move):
                 break
             if not isinstance(move, Amendment):
                 return move
-            for line in describe_amendment(context.plan, move):
+            for line in describe_amendment(so_far, move):
                 context.say(line)
             context.journal.amend(move)
         return []

@@ -8,7 +8,8 @@ from ..errors import counted, some
 from ..reasons import THRESHOLD_VIOLATION
 from .bisection import Bisection
 from .cuts import faults_between_groups
-from .findings import FABRIC_FAULT, Blame, FabricFault
+from .findings import FABRIC_FAULT, Blame, Conviction, FabricFault
+from .speeds import Speeds
 from .sporadic import SporadicFailures
 from .steady import LoneNodes
 from .survey import Survey
@@ -17,6 +18,7 @@ from .trials import Case, Observation, grouped
 _FEWEST_FOR_A_RACK = 3  # if all of so many fail, what they share is likelier than each of them
 _FEWEST_FOR_THE_CLUSTER = 3
 _FEWEST_FOR_A_CROWD = 5
+_MOST_LEADS = 2
 _OWN_UPLINK = " No label shows its rack, so if it has an uplink to itself, check that too."
 
 
@@ -44,7 +46,7 @@ class Causes:
     def take_bisection(self, bisection: Bisection) -> None:
         for node, proof in bisection.convicted.items():
             more = f" Its pairs pass: the fault shows only in jobs of {len(proof[0].nodes)}."
-            self._blame(node, proof[-1].reason, f"{_failed_with(node, proof)} {proof[-1].says}{more}")
+            self._blame(node, self._failed_with(node, proof) + more, proof[-1], Speeds(self._case.unit))
         if not bisection.unexplained:
             return
         nodes = sorted({node for subjects, _, _ in bisection.unexplained for node in subjects})
@@ -91,8 +93,7 @@ class Causes:
                 proof, more = lone.failures_alone(node), ""
             else:
                 continue
-            message = f"{_failed_with(node, proof)} {survey.speeds.says(proof[-1])}{more}"
-            self._blame(node, survey.speeds.reason(proof[-1]), message)
+            self._blame(node, self._failed_with(node, proof), self._to_quote(node, proof), survey.speeds, more)
 
     def _take_flaky_nodes(self, survey: Survey, sporadic: SporadicFailures) -> None:
         speeds, sharing = survey.speeds, []
@@ -101,7 +102,7 @@ class Causes:
             message = f"{_flaky(survey, sporadic, node)} {speeds.says(last)}"
             if culprit == "node":
                 more = _OWN_UPLINK if self._case.size > 1 and not survey.rack(node) else ""
-                self._blame(node, speeds.reason(last), message + more)
+                self._blame(node, _flaky(survey, sporadic, node), last, speeds, more)
             elif culprit == "unsettled":
                 more = f"More jobs with {some(sporadic.kin(node))} would tell whether it or an uplink is at fault."
                 self._suspect([node], speeds.reason(last), f"{message} {more}")
@@ -182,10 +183,27 @@ class Causes:
     def _unexplained(self, survey: Survey, jobs: Iterable[Observation]) -> list[Observation]:
         return [job for job in jobs if not survey.speeds.tolerable(job) and self.failed.keys().isdisjoint(job.nodes)]
 
-    def _blame(self, node: str, reason: str, message: str) -> None:
-        if node not in self.out:
-            self.failed[node] = Blame([node], reason, message)
-            self.out.add(node)
+    def _failed_with(self, node: str, proof: Sequence[Observation]) -> str:
+        partners = [some((other for other in job.nodes if other != node), 2) for job in proof if job.nodes[1:]]
+        listed, quoted = some(dict.fromkeys(partners)), set(map(id, proof))
+        how = f"with partners that pass without it: {listed}" if partners else "alone, where others pass"
+        if own := sum(node in job.nodes and id(job) not in quoted for job in self._case.failures):
+            return f"{node} failed {own + len(proof)} jobs: {own} of the check itself, and {len(proof)} {how}."
+        return f"{node} failed {counted(len(proof), 'job')} {how}."
+
+    def _to_quote(self, node: str, proof: Sequence[Observation]) -> Observation:
+        """The check's own job if it shows the same NICs, so that the check and the finding give one figure."""
+        last = proof[-1]
+        return next((job for job in self._case.failures if node in job.nodes and job.nics == last.nics != set()), last)
+
+    def _blame(self, node: str, record: str, job: Observation, speeds: Speeds, caveat: str = "") -> None:
+        if node in self.out:
+            return
+        says = " ".join([lead for whose, lead in job.leads if whose == node][:_MOST_LEADS]) or speeds.says(job)
+        floor = speeds.least_full if job.passed else None
+        conviction = Conviction(record, job.nodes, says, job.speed, floor, speeds.full or None, caveat.strip())
+        self.failed[node] = Blame([node], speeds.reason(job), f"{record} {says}{caveat}", conviction=conviction)
+        self.out.add(node)
 
     def _suspect(self, nodes: Iterable[str], reason: str, message: str) -> None:
         if fresh := sorted(set(nodes) - self.out):
@@ -195,16 +213,6 @@ class Causes:
     def _add_fault(self, fault: FabricFault) -> None:
         self.faults.append(fault)
         self._suspect(fault.nodes, FABRIC_FAULT, fault.message)
-
-
-def _failed_with(node: str, proof: Sequence[Observation]) -> str:
-    partners = [some((other for other in job.nodes if other != node), 2) for job in proof if job.nodes[1:]]
-    how = (
-        f"with partners that pass without it: {some(dict.fromkeys(partners))}"
-        if partners
-        else "alone, where others pass"
-    )
-    return f"{node} failed {counted(len(proof), 'job')} {how}."
 
 
 def _flaky(survey: Survey, sporadic: SporadicFailures, node: str) -> str:

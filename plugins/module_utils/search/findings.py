@@ -25,11 +25,26 @@ class FabricFault:
 
 
 @dataclass(frozen=True)
+class Conviction:
+    """The pieces of a failed node's message, for a finding."""
+
+    record: str  # a sentence on the jobs that it failed
+    job: tuple[str, ...]  # the nodes of the one that is quoted, sorted
+    says: str  # why that job fell short
+    speed: float | None = None  # of that job
+    floor: float | None = None  # if it met its own limits, and fell short only of the other jobs
+    full_speed: float | None = None
+    caveat: str = ""  # what else would give the same results
+    advice: str = ""  # where to look
+
+
+@dataclass(frozen=True)
 class Blame:
     nodes: list[str]
     reason: str
     message: str  # for a ticket
     chance: bool = False  # a failure that the search has put down to chance
+    conviction: Conviction | None = None
 
 
 @dataclass(frozen=True)

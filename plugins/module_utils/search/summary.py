@@ -96,7 +96,8 @@ def _attributed(blame: Blame, seen: Sequence[Observation], media: Sequence[Mediu
         where = "It passes alone, so look at its NICs, cables and switch ports."
     else:
         where = "It fails alone too, so look at its GPUs and NVLink."
-    return replace(blame, message=f"{blame.message} {where}")
+    conviction = blame.conviction and replace(blame.conviction, advice=where)
+    return replace(blame, message=f"{blame.message} {where}", conviction=conviction)
 
 
 def _falls_short(node: str, medium: Medium) -> bool:

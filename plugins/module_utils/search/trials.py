@@ -36,6 +36,7 @@ class Observation:
     says: str = ""
     corrupt: bool = False  # wrong values, which no later pass makes good
     nics: frozenset[str] = frozenset()  # those that it points at
+    leads: tuple[tuple[str, str], ...] = ()  # a node, and what to say in place of `says` if that node is convicted
 
     @cached_property
     def nodes(self) -> Nodes:

@@ -70,7 +70,7 @@ def _diagnose(planted: Planted, options: argparse.Namespace, host: Host) -> Run:
         failed += [test] * (status == "Fail")
         entry = {"name": test, "results": results, "test_summary": {"status": status}}
         categories.setdefault(CATEGORIES.get(test, "Hardware"), []).append(entry)
-    entities = [{"device_id": "2330", "entity_id": gpu, "serial_num": _serial(host.node, gpu)} for gpu in gpus]
+    entities = [{"device_id": "2330", "entity_id": gpu, "serial_num": serial(host.node, gpu)} for gpu in gpus]
     document = {
         "DCGM Diagnostic": {"test_categories": [{"category": c, "tests": tests} for c, tests in categories.items()]},
         "entity_groups": [{"entities": entities, "entity_group": "GPU", "entity_group_id": 1}],
@@ -81,7 +81,7 @@ def _diagnose(planted: Planted, options: argparse.Namespace, host: Host) -> Run:
     return Run(rows=[""], tail=lines, seconds=planted.cluster.job_seconds, code=code)
 
 
-def _serial(node: str, gpu: int) -> str:
+def serial(node: str, gpu: int) -> str:
     return f"16{zlib.crc32(node.encode()):010}{gpu}"
 
 

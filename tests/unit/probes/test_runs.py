@@ -106,9 +106,9 @@ def test_the_tolerance_is_honoured(entry):
 
 
 def test_the_text_report_has_the_warnings_and_the_limit_that_was_missed():
-    text = render_report(reported([INVENTORY, MATMUL], "gpu-0000:xid=13", f"{BAD}:slow-gpu=0.8", count=3))
+    text = render_report(reported([INVENTORY, MATMUL], "gpu-0000:xid=13", f"{BAD}:slow-gpu=0.85", count=3))
     words = " ".join(text.replace("│", " ").split())
-    assert ("logged Xid 13" in words, "Suggested action: replace." in words, "(peers)" in words) == (True, True, True)
+    assert ("logged Xid 13" in words, "replace the GPU." in words, "(peers)" in words) == (True, True, True)
 
 
 def on_one_h200(variant, log, simulated=None, code=0, **options):

@@ -54,7 +54,7 @@ def test_junit_fails_the_result_the_check_and_the_node(one_slow):
     found = cases(one_slow)
     failed = {name: type(case.result[0]) for name, case in found.items() if not case.is_passed}
     assert failed == dict.fromkeys(["result", "communication/nccl-all-reduce", "n5"], Failure)
-    assert "n5 failed 3 jobs" in found["n5"].result[0].message
+    assert "n5 failed 4 jobs" in found["n5"].result[0].message
     whole = JUnitXml.fromfile(str(one_slow / "junit.xml"))
     assert (whole.tests, whole.failures, whole.errors) == (19, 3, 0)
 

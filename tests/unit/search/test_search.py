@@ -165,7 +165,8 @@ def test_no_sound_node_of_a_small_cluster_is_failed():
 def test_a_verdict_names_its_partners_and_where_to_look():
     model = Model(8, faults={"n0002": ("slow", 0.5), "n0005": ("crash", 0)})
     slow, crashed = model.search().failed
-    assert slow.message.startswith("n0002 failed 3 jobs with partners that pass without it: n0003, ")
+    record = "n0002 failed 4 jobs: 1 of the check itself, and 3 with partners that pass without it: n0003, "
+    assert slow.message.startswith(record)
     assert ". It was slow. No label shows its rack" in slow.message
     assert (slow.reason, slow.message.endswith("look at its NICs, cables and switch ports.")) == (
         "ThresholdViolation",

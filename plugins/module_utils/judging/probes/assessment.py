@@ -12,6 +12,23 @@ from ..measurement import Measurement
 
 DEVIATIONS = 6.0  # below its peers, for a GPU to be slow; it is blamed without a second try
 CABLE = "Check its cable, transceiver and switch port first."
+MEMORY = "Check its row remaps and ECC counters first."
+LINK = "Check its PCIe link, riser and slot first."
+
+
+@dataclass(frozen=True)
+class Details:
+    """What a ticket needs beyond a symptom's sentence. Whatever is not known is empty."""
+
+    uuid: str = ""
+    serial: str = ""
+    pci: str = ""
+    switch: bool = False  # the address is an NVSwitch's
+    advice: str = ""  # what to check first
+    measurement: Measurement | None = None  # that missed its limit
+    healthy: float | None = None  # what sound parts gave in the same job
+    line: str = ""  # of the kernel log
+    logged_at: float | None = None
 
 
 @dataclass(frozen=True)
@@ -23,6 +40,7 @@ class Symptom:
     action: Action | None = None  # None: a warning, which fails nothing
     gpu: int | None = None
     nic: str | None = None
+    details: Details = field(default_factory=Details, compare=False)  # an Xid that recurs is still one symptom
 
 
 @dataclass(frozen=True)
@@ -36,6 +54,8 @@ class InstalledGpu:
     counters: dict[str, int] = field(default_factory=dict)
     nvlink_speed: float = 0  # GB/s of the links that join it to all of its node's other GPUs
     pcie_speed: float = 0
+    serial: str = ""
+    pci: str = ""
 
 
 @dataclass(frozen=True)
@@ -46,6 +66,8 @@ class InstalledPort:
     model: str
     firmware: str
     counters: dict[str, int]
+    guid: str = ""
+    pci: str = ""
 
 
 @dataclass(frozen=True)
@@ -55,6 +77,7 @@ class Inventory:
     ports: list[InstalledPort]
     ethernet_gbps: float = 0  # of its fastest NIC
     log_span: tuple[float, float] | None = None  # what the kernel log covered, in seconds since the boot
+    whole: bool = False  # it lists every GPU on the PCI bus, so a GPU's number means the same in other pods
 
 
 @dataclass(frozen=True)
@@ -63,6 +86,7 @@ class Assessment:
     failure: str | None = None  # of the job, where nothing tells whose it is
     gap: str | None = None  # in the proof
     corrupt: bool = False  # the failure is of wrong values
+    slow: bool = field(default=False, kw_only=True)  # the failure is of nothing but missed limits
     leads: list[Symptom] = field(default_factory=list)  # each holds only if its node is convicted by other means
     measurements: list[Measurement] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)
@@ -110,8 +134,17 @@ def gpu_name(index: int, uuid: str | None) -> str:
     return f"GPU {index} ({uuid})" if uuid else f"GPU {index}"
 
 
-def of_gpu(record: OfGpu, predicate: str, action: Action | None) -> Symptom:
-    return Symptom(record.node, f"{gpu_name(record.gpu, record.uuid)} {predicate}", action, record.gpu)
+def of_gpu(
+    record: OfGpu, predicate: str, action: Action | None, advice: str = "", measurement: Measurement | None = None
+) -> Symptom:
+    message = f"{gpu_name(record.gpu, record.uuid)} {predicate} {advice}".strip()
+    details = Details(record.uuid, advice=advice, measurement=measurement)
+    return Symptom(record.node, message, action, record.gpu, details=details)
+
+
+def of_link(node: str, nic: str | None, sentence: str) -> Symptom:
+    """A link that is down, slow or flapping. The NIC itself is the last of its parts to be replaced."""
+    return Symptom(node, f"{sentence} {CABLE}", "replace", nic=nic, details=Details(advice=CABLE))
 
 
 def gravest(symptoms: Iterable[Symptom]) -> Action | None:
@@ -141,4 +174,4 @@ def against_stated(measurement: Measurement, stated: float | None, share: float)
 
 def shortfall(measurement: Measurement) -> str:
     limit = (measurement.limit or "").removeprefix("value >= ")
-    return f"{measurement.value:g} {measurement.unit}, below {limit} ({measurement.basis})"
+    return f"{measurement.value:g} {measurement.unit}, below the limit of {limit} ({measurement.basis})"

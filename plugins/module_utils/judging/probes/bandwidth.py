@@ -5,7 +5,7 @@ from __future__ import annotations
 from ...documents.standards import Action
 from ...errors import counted
 from ...logs.probes import Memory
-from .assessment import Assessment, Probed, against_peak, against_stated, gpu_name, of_gpu, shortfall
+from .assessment import LINK, MEMORY, Assessment, Probed, against_peak, against_stated, gpu_name, of_gpu, shortfall
 
 WITHIN, TO_DEVICE, TO_HOST = "deviceMemoryGBps", "hostToDeviceGBps", "deviceToHostGBps"
 _PCIE = (
@@ -28,10 +28,10 @@ def assess(job: Probed) -> Assessment:
     for record in records:
         if record.wrong:
             words = f"{counted(record.wrong, 'word')} wrong from {record.checked / 2**30:.3g} GiB of its memory"
-            symptoms.append(of_gpu(record, f"read back {words}.", "replace"))
+            symptoms.append(of_gpu(record, f"read back {words}.", "replace", MEMORY))
         if record.garbled:
             words = counted(record.garbled, "word")
-            symptoms.append(of_gpu(record, f"garbled {words} on the way from the host and back.", "replace"))
+            symptoms.append(of_gpu(record, f"garbled {words} on the way from the host and back.", "replace", LINK))
         link = cards.link(record.generation, record.width)
         own = [
             against_peak(record, WITHIN, record.within, "GB/s", cards.of(record.name).memory, job.limits.memory_share),
@@ -41,7 +41,7 @@ def assess(job: Probed) -> Assessment:
         own[1:] = [against_stated(each, stated.host_bandwidth, stated.share) for each in own[1:]]
         for slow in (each for each in own if each.passed is False):
             does, advice, action = SLOW[slow.metric]
-            symptoms.append(of_gpu(record, f"{does} {shortfall(slow)}. {advice}", action))
+            symptoms.append(of_gpu(record, f"{does} {shortfall(slow)}.", action, advice, slow))
         measurements += own
     return Assessment(symptoms, gap=next(filter(None, map(_unchecked, records)), None), measurements=measurements)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from ...documents.standards import Action
-from .assessment import CABLE, Inventory, Symptom, gpu_name
+from .assessment import Details, Inventory, Symptom, gpu_name, of_link
 
 # Any other counter that grows is a warning.
 _FAILING: dict[str, Action] = {
@@ -29,21 +29,22 @@ def changes(node: str, before: Inventory, after: Inventory) -> Iterator[Symptom]
     # A pod that takes only some of a node's GPUs may get others the next time.
     fewer = 0 < len(after.gpus) < len(before.gpus)
     for old in before.gpus:
-        name = gpu_name(old.index, old.uuid)
+        name, details = gpu_name(old.index, old.uuid), Details(old.uuid)
         if new := gpus.get(old.uuid):
             for growth, action in _growth(old.counters, new.counters):
-                yield Symptom(node, f"{name}: {growth}", action, old.index)
+                yield Symptom(node, f"{name}: {growth}", action, old.index, details=details)
         elif fewer:
-            yield Symptom(node, f"{name} vanished under load.", "reboot", old.index)
+            yield Symptom(node, f"{name} vanished under load.", "reboot", old.index, details=details)
     for was in (port for port in before.ports if port.state == "ACTIVE"):
         now, name = ports.get(was.name), f"NIC {was.name}"
         if now and (now.state != "ACTIVE" or now.gbps < was.gbps):
             message = (
                 f"{name} was up at {was.gbps:g} Gb/s before the load, and is {now.state} at {now.gbps:g} after it."
             )
-            yield Symptom(node, f"{message} {CABLE}", "replace", nic=was.name)
+            yield of_link(node, was.name, message)
         for growth, action in _growth(was.counters, now.counters if now else {}):
-            yield Symptom(node, f"{name}: {growth}" + f" {CABLE}" * bool(action), action, nic=was.name)
+            message = f"{name}: {growth}"
+            yield of_link(node, was.name, message) if action else Symptom(node, message, nic=was.name)
 
 
 def _growth(before: Mapping[str, int], after: Mapping[str, int]) -> Iterator[tuple[str, Action | None]]:

@@ -9,8 +9,8 @@ from dataclasses import replace
 from ...documents.standards import Action, Limits
 from ..measurement import Comparison, Measurement
 from ..peers import floor_among
-from . import bandwidth, matmul, ports
-from .assessment import DEVIATIONS, Assessment, Inventory, Symptom, gpu_name
+from . import bandwidth, gpu_state, matmul, ports
+from .assessment import DEVIATIONS, Assessment, Details, Inventory, Symptom, gpu_name
 
 Jobs = Sequence[tuple[str, Assessment]]  # each with its node
 _SLOW: dict[str, tuple[str, str, Action]] = bandwidth.SLOW | {matmul.SUSTAINED: matmul.SLOW}
@@ -52,7 +52,8 @@ def _speeds(node: str, found: Assessment, floors: Mapping[tuple[str, str], float
         if floor and each.value < floor and each.passed is not False and each.gpu is not None:
             does, advice, action = _SLOW[each.metric]
             says = f"{does} {each.value:g} {each.unit}, where its peers reach {floor:g} or more. {advice}"
-            symptoms.append(Symptom(node, f"{found.gpu(each.gpu)} {says}", action, each.gpu))
+            details = Details(found.uuids.get(each.gpu, ""), advice=advice, measurement=measurements[-1])
+            symptoms.append(Symptom(node, f"{found.gpu(each.gpu)} {says}", action, each.gpu, details=details))
     return replace(found, measurements=measurements).showing(symptoms)
 
 
@@ -72,7 +73,10 @@ def _bits(node: str, found: Assessment, usual: Mapping[str, str | None]) -> Asse
         return replace(found, failure=found.failure or failure, corrupt=True)
     says = "corrupts silently: its product differs from that of the other GPUs."
     odd = [gpu for gpu, digest in found.digests.items() if digest != usual[found.model]]
-    return found.showing(Symptom(node, f"{found.gpu(gpu)} {says}", "replace", gpu) for gpu in odd)
+    return found.showing(
+        Symptom(node, f"{found.gpu(gpu)} {says}", "replace", gpu, details=Details(found.uuids.get(gpu, "")))
+        for gpu in odd
+    )
 
 
 def _majority(values: Iterable[str]) -> str | None:
@@ -91,7 +95,10 @@ def _versions(nodes: Mapping[str, Inventory]) -> Iterator[Symptom]:
         what = kind.partition(" of ")[0]
         if isinstance(value, int) and isinstance(usual, int):
             if value < usual and 2 * count > total:
-                yield Symptom(node, f"{owner} has {value} {what}, where its peers have {usual}.", "reboot", gpu)
+                uuid = next(each.uuid for each in nodes[node].gpus if each.index == gpu)
+                details = Details(uuid, advice=gpu_state.FIRST_CHECKS["pcie" if "PCIe" in what else "nvlink"])
+                message = f"{owner} has {value} {what}, where its peers have {usual}."
+                yield Symptom(node, message, "reboot", gpu, details=details)
         elif value != usual:
             yield Symptom(node, f"{owner} has {what} {value}, where {count} of {total} have {usual}.", gpu=gpu)
 

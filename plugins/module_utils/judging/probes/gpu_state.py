@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from ...documents.standards import Action, Cards
 from ...errors import counted
 from ...logs.nvidia_smi import Gpu
+from .assessment import LINK, MEMORY
 
 Remark = tuple[str, str, Action | None]  # its topic, what to say after the GPU's name, and the action if it fails
 _BRAKES = {
@@ -25,6 +26,17 @@ _TOPICS = {
 }
 _TOPICS |= dict.fromkeys(("remapped", "retired", "memory"), "memory")
 _TOPICS |= dict.fromkeys(("gpu_recovery", "reset", "name", "uuid", "mig"), "recovery")
+_DRIVER_S_LINES = "Check the driver's lines in the kernel log first."
+_FABRIC_MANAGER = "Check the fabric manager's log first."
+FIRST_CHECKS = {
+    "ecc": MEMORY,
+    "memory": MEMORY,
+    "pcie": LINK,
+    "throttling": "Check cooling and power.",
+    "fabric": _FABRIC_MANAGER,
+    "nvlink": _FABRIC_MANAGER,
+    "recovery": _DRIVER_S_LINES,
+}
 
 
 def remarks(gpu: Gpu, cards: Cards) -> list[Remark]:

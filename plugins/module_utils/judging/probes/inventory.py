@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 
 from ...errors import ReadinessError, counted, some
 from ...logs import probes
+from ...logs.addresses import guid, pci_address
 from ...logs.nvidia_smi import Gpu, read_element, with_lost_gpus
 from ...logs.nvlink import Links, read_links
 from ...logs.xid import slot
 from . import gpu_state, kernel_log
-from .assessment import Assessment, InstalledGpu, InstalledPort, Inventory, Probed, Symptom, gpu_name
+from .assessment import LINK, Assessment, Details, InstalledGpu, InstalledPort, Inventory, Probed, Symptom, gpu_name
 
 _CUDA_ADVICE = {
     None: "Check that the NVIDIA container runtime is in use.",
@@ -22,9 +23,9 @@ _CUDA_ADVICE = {
 def assess(job: Probed) -> Assessment:
     scan, (gpus, links, gaps) = job.scan, _read_gpus(job)
     symptoms = [
-        Symptom(job.nodes[0], f"{gpu_name(gpu.index, gpu.uuid or gpu.pci)} {predicate}", action, gpu.index)
+        _symptom(job, gpu, remark)
         for gpu in gpus
-        for _, predicate, action in [*gpu_state.remarks(gpu, job.standards.cards), *_nvlinks(job, gpu, gpus, links)]
+        for remark in [*gpu_state.remarks(gpu, job.standards.cards), *_nvlinks(job, gpu, gpus, links)]
     ]
     logged = kernel_log.assess(job, gpus)
     symptoms = [*logged.symptoms, *([] if job.on_cpu else _presence(job, gpus)), *symptoms]
@@ -36,13 +37,34 @@ def assess(job: Probed) -> Assessment:
     inventory = Inventory(
         driver=listed.driver if listed else None,
         gpus=[_installed(job, gpu, links.get(gpu.uuid or "")) for gpu in gpus if not gpu.lost],
-        ports=[InstalledPort(**port.model_dump()) for port in scan.all(probes.Port)],
+        ports=[_port(port) for port in scan.all(probes.Port)],
         ethernet_gbps=max((each.gbps for each in scan.all(probes.Ethernet)), default=0),
         log_span=(log.since, log.until) if log and log.since is not None else None,
+        whole=bool(scan.first(probes.Bus)) and not _absent(job, [gpu for gpu in gpus if not gpu.lost]),
     )
     gap = None if job.on_cpu else next(filter(None, [*gaps, *_unproven(job, gpus, links), logged.gap]), None)
     model = next((gpu.name for gpu in gpus if gpu.name), "")
     return Assessment(symptoms, gap=gap, unread=unread, model=model, inventory=inventory)
+
+
+def _symptom(job: Probed, gpu: Gpu, remark: gpu_state.Remark) -> Symptom:
+    topic, predicate, action = remark
+    # A fault of configuration says itself what to put right.
+    advice = "" if action == "fix configuration" else gpu_state.FIRST_CHECKS.get(topic, "")
+    details = Details(gpu.uuid or "", gpu.serial or "", pci_address(gpu.pci), advice=advice)
+    message = f"{gpu_name(gpu.index, gpu.uuid or gpu.pci)} {predicate}"
+    return Symptom(job.nodes[0], message, action, gpu.index, details=details)
+
+
+def _port(port: probes.Port) -> InstalledPort:
+    as_read = port.model_dump(exclude={"guid", "device"})
+    return InstalledPort(**as_read, guid=guid(port.guid), pci=pci_address(port.device))
+
+
+def _absent(job: Probed, gpus: Sequence[Gpu]) -> list[str]:
+    """The addresses of the GPUs on the PCI bus that are not among these."""
+    seen = {slot(gpu.pci or "") for gpu in gpus}
+    return [each for bus in job.scan.all(probes.Bus) for each in bus.addresses if slot(each) not in seen]
 
 
 def _read_gpus(job: Probed) -> tuple[list[Gpu], dict[str, Links], list[str]]:
@@ -90,6 +112,8 @@ def _installed(job: Probed, gpu: Gpu, links: Links | None) -> InstalledGpu:
         counters=known,
         nvlink_speed=links.speed if links and not cards.of(gpu.name).bridged else 0.0,
         pcie_speed=cards.link(gpu.pcie_generation, gpu.pcie_width),
+        serial=gpu.serial or "",
+        pci=pci_address(gpu.pci),
     )
 
 
@@ -102,10 +126,11 @@ def _presence(job: Probed, gpus: Sequence[Gpu]) -> Iterator[Symptom]:
             node, f"nvidia-smi fails: {error.message.rstrip('.')}.", "reboot" if lost else "fix configuration"
         )
     elif gpus and len(gpus) < job.gpus:
-        seen = {slot(gpu.pci or "") for gpu in gpus}
-        absent = [each for bus in job.scan.all(probes.Bus) for each in bus.addresses if slot(each) not in seen]
+        absent = _absent(job, gpus)
         which = f": the GPU at {some(absent)} is on the PCI bus but not among them" if absent else ""
-        yield Symptom(node, f"nvidia-smi lists {counted(len(gpus), 'GPU')}, not {job.gpus}{which}.", "reboot")
+        details = Details(pci=pci_address(absent[0]), advice=LINK) if len(absent) == 1 else Details()
+        message = f"nvidia-smi lists {counted(len(gpus), 'GPU')}, not {job.gpus}{which}."
+        yield Symptom(node, message, "reboot", details=details)
     elif cuda and cuda.code != 0:
         message = f"It was given GPUs, but CUDA does not start ({cuda.message}). {_CUDA_ADVICE.get(cuda.code, '')}"
         yield Symptom(node, message.strip(), "fix configuration" if cuda.code in _CUDA_ADVICE else "reboot")

@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from ...logs import probes
+from ...logs.addresses import pci_address
 from ...logs.nvidia_smi import Gpu
-from ...logs.xid import Xid, read_errors, slot
+from ...logs.xid import Xid, read_errors, read_identities, slot
 from ...units import parse_duration
-from .assessment import Assessment, Probed, Symptom, gpu_name
+from .assessment import Assessment, Details, Probed, Symptom, gpu_name
+
+_LONGEST_LINE = 400
 
 
 def assess(job: Probed, gpus: Sequence[Gpu]) -> Assessment:
@@ -16,6 +19,7 @@ def assess(job: Probed, gpus: Sequence[Gpu]) -> Assessment:
     found, by_slot = read_errors(each.line for each in lines), {slot(gpu.pci or ""): gpu for gpu in gpus}
     recent = {position for position, each in enumerate(lines) if (each.age or 0) <= parse_duration(xids.recent)}
     symptoms, gaps = [], list(_unread(job))
+    identities, log = read_identities([each.line for each in lines]), job.scan.first(probes.KernelLog)
     gaps += [
         f"A line of its kernel log cannot be read: {line[:120]!r}." for at, line in found.cut.items() if at in recent
     ]
@@ -24,7 +28,18 @@ def assess(job: Probed, gpus: Sequence[Gpu]) -> Assessment:
         whose = ", which applications cause" if kind.severity == "application" else ""
         when, action = ("", kind.action) if position in recent else (f" over {xids.recent} ago", None)
         message = f"{_sender(xid, gpu)} logged {xid.kind} {xid.code}{when}: {kind.meaning}{whose}."
-        symptoms.append(Symptom(job.nodes[0], message, action, gpu.index if gpu else None))
+        # nvidia-smi no longer lists a GPU that has fallen off the bus, but the driver has said which it was.
+        (uuid, serial), age = identities.get(xid.pci, ("", "")), lines[position].age
+        details = Details(
+            uuid=(gpu and gpu.uuid) or uuid,
+            serial=(gpu and gpu.serial) or serial,
+            pci=pci_address(gpu.pci if gpu else xid.pci),
+            switch=xid.kind == "SXid",
+            advice=f"Check {kind.check} first." if kind.check else "",
+            line=lines[position].line[:_LONGEST_LINE],
+            logged_at=log.clock - age if log and log.clock and age is not None else None,
+        )
+        symptoms.append(Symptom(job.nodes[0], message, action, gpu.index if gpu else None, details=details))
         if kind.severity == "unknown" and position in recent:
             gaps.append(f"{message} Look it up in NVIDIA's catalogue, and reboot the node if it is harmless.")
     # The driver logs these for an application's mistakes too, such as running out of memory.

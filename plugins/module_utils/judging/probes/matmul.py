@@ -32,10 +32,10 @@ def assess(job: Probed) -> Assessment:
         measurements += [speed, decay]
         if speed.passed is False:
             does, advice, action = SLOW
-            symptoms.append(of_gpu(product, f"{does} {shortfall(speed)}. {advice}", action))
+            symptoms.append(of_gpu(product, f"{does} {shortfall(speed)}.", action, advice, speed))
         elif decay.passed is False:
-            lost = f"lost {decay.value:.0%} of its speed during the soak. Check its cooling first."
-            symptoms.append(of_gpu(product, lost, "replace"))
+            lost = f"lost {decay.value:.0%} of its speed during the soak."
+            symptoms.append(of_gpu(product, lost, "replace", "Check its cooling first.", decay))
     return Assessment(
         symptoms,
         gap=f"Its log lacks samples of GPU {some(cut)}." if cut else None,

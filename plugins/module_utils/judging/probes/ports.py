@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from ...errors import counted
-from .assessment import CABLE, InstalledPort, Inventory, Symptom
+from .assessment import InstalledPort, Inventory, Symptom, of_link
 
 Ports = Sequence[InstalledPort]
 
@@ -38,7 +38,7 @@ def compare(nodes: Mapping[str, Inventory]) -> Iterator[Symptom]:
         elif _uneven(len(good[node]), len(spare), len(own.gpus)):
             for port in spare:
                 why = f"which leaves {len(good[node])} NICs for {len(own.gpus)} GPUs"
-                yield Symptom(node, f"{_state(port)}, {why}. {CABLE}", "replace", nic=port.name)
+                yield of_link(node, port.name, f"{_state(port)}, {why}.")
 
 
 def _uneven(up: int, down: int, gpus: int) -> bool:
@@ -60,7 +60,7 @@ def _short(
     )
     down = [port for port in spare if port.name in names] or spare
     for port in down:
-        yield Symptom(node, f"{_state(port)}, {peers}. {CABLE}", "replace", nic=port.name)
+        yield of_link(node, port.name, f"{_state(port)}, {peers}.")
     if len(down) < lacking:
         absent = sorted(names - {port.name for port in ports})
         which = f": it has no {', '.join(absent)}" if absent else ""

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...errors import counted, some
+from ...errors import counted
 from ...logs.probes import Rail, RailEnd, Start
 from ..measurement import Measurement
 from ..peers import floor_among
-from .assessment import CABLE, Assessment, Probed, Symptom, shortfall
+from .assessment import CABLE, Assessment, Details, Probed, Symptom, of_link, shortfall
 from .collectives import ALL_REDUCE, bus_bandwidth
 
 METRIC = "railBusGBps"
@@ -28,17 +28,9 @@ def assess(job: Probed) -> Assessment:
         measurement = _measure(job, rail, speeds[rail.rail], among) if rail.rail in speeds else None
         measurements += filter(None, [measurement])
         if trouble := _trouble(rail, measurement):
-            failures.append(f"The rail of {some(f'{_part(end)} on {end.node}' for end in rail.ends)} {trouble}.")
-            leads += [
-                Symptom(
-                    end.node,
-                    f"The rail of {_part(end)} {trouble}. {CABLE}",
-                    "replace",
-                    None if end.nic else end.gpu,
-                    end.nic,
-                )
-                for end in rail.ends
-            ]
+            failures.append(f"{_name(rail)} {trouble}.")
+            details = Details(advice=CABLE) if _wrong(rail) else _details(job, measurement, among)
+            leads += [_lead(end, trouble, details) for end in rail.ends]
     whole = start and 0 < start.rails == len(rails)
     strangers = any(sorted(end.node for end in rail.ends) != sorted(job.nodes) for rail in rails)
     return Assessment(
@@ -46,6 +38,7 @@ def assess(job: Probed) -> Assessment:
         failure=" ".join(failures[:2]) + f" So did {len(failures) - 2} more." * (len(failures) > 2) or None,
         gap=None if whole and not strangers else "Its log lacks some of the rails, or of their ends.",
         corrupt=any(_wrong(rail) for rail in live),
+        slow=bool(failures) and all(rail.rail in speeds and not _wrong(rail) for rail in live),
         leads=leads if len(failures) < max(2, len(live)) else [],  # with every rail bad, it is no one NIC's doing
         measurements=measurements,
         unread=[]
@@ -62,16 +55,36 @@ def _part(end: RailEnd) -> str:
     return f"NIC {end.nic}" if end.nic else f"GPU {end.gpu}"
 
 
+def _name(rail: Rail) -> str:
+    """It names no node, since either end may be the faulty one."""
+    parts = list(dict.fromkeys(map(_part, rail.ends)))
+    return f"The rail of {parts[0]}" if len(parts) == 1 else f"The rail between {' and '.join(parts)}"
+
+
+def _details(job: Probed, measurement: Measurement | None, among: float) -> Details:
+    """The other rails give the healthy figure only if they set the limit. Otherwise they may be slow too."""
+    by_others = measurement and measurement.limit == f"value >= {among:.3g}"
+    return Details(advice=CABLE, measurement=measurement, healthy=_usual(job, among) if by_others else None)
+
+
+def _usual(job: Probed, among: float) -> float:
+    return float(f"{among / (1 - _gap(job)):.3g}")
+
+
+def _lead(end: RailEnd, trouble: str, details: Details) -> Symptom:
+    """Without a NIC's name, its GPU shows which link is meant. That GPU is not the faulty part."""
+    subject = f"Its {_part(end)}" if end.nic else f"The network link of its {_part(end)}"
+    return Symptom(end.node, f"{subject} {trouble}. {CABLE}", "replace", nic=end.nic, details=details)
+
+
 def _ports(rail: Rail) -> Iterator[Symptom]:
     best = max((end.gbps for end in rail.ends if end.state == "ACTIVE"), default=0)
     for end in rail.ends:
         if end.state != "ACTIVE":
-            yield Symptom(
-                end.node, f"{_part(end)} is {end.state}, where its peer's is up. {CABLE}", "replace", nic=end.nic
-            )
+            yield of_link(end.node, end.nic, f"{_part(end)} is {end.state}, where its peer's is up.")
         elif end.gbps < best:
-            message = f"{_part(end)} is up at {end.gbps:g} Gb/s, where its peer's has {best:g}. {CABLE}"
-            yield Symptom(end.node, message, "replace", nic=end.nic)
+            message = f"{_part(end)} is up at {end.gbps:g} Gb/s, where its peer's has {best:g}."
+            yield of_link(end.node, end.nic, message)
 
 
 def _speed(rail: Rail) -> float | None:
@@ -98,7 +111,7 @@ def _measure(job: Probed, rail: Rail, speed: float, among: float) -> Measurement
     elif not job.nic_cap and speed < floor:
         floor, basis = 0, f"it is below {basis}, but nothing gives the speed of its GPU's PCIe link"
     if among > floor and (floor or speed < among):  # other rails alone can fail it, but are no limit
-        floor, basis = among, f"within {_gap(job):.0%} of the job's other rails"
+        floor, basis = among, f"{1 - _gap(job):.0%} of the {_usual(job, among):g} GB/s that the job's other rails carry"
     limit, passed = (f"value >= {floor:.3g}", speed >= float(f"{floor:.3g}")) if floor else (None, None)
     gpu, basis = None if first.nic else first.gpu, basis if floor or port else ""
     return Measurement(METRIC, speed, "GB/s", limit, passed, "expected", gpu, basis, nic=first.nic)

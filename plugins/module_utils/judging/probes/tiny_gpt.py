@@ -60,9 +60,13 @@ def _drift(ranks: Sequence[Trained]) -> str | None:
 
 def _times(ranks: Sequence[Trained], most: float) -> Iterator[Measurement]:
     """Of each node's slowest GPU."""
-    for node, rank in sorted({rank.node: rank for rank in sorted(ranks, key=lambda rank: rank.compute)}.items()):
-        limit, passed = (f"value <= {most:g}", rank.compute <= most) if most < math.inf else (None, None)
-        yield Measurement("computeSecondsPerStep", rank.compute, "s", limit, passed, "peers", rank.gpu, node=node)
+    for _, rank in sorted({rank.node: rank for rank in sorted(ranks, key=lambda rank: rank.compute)}.items()):
+        yield _time(rank, most)
+
+
+def _time(rank: Trained, most: float) -> Measurement:
+    limit, passed = (f"value <= {most:g}", rank.compute <= most) if most < math.inf else (None, None)
+    return Measurement("computeSecondsPerStep", rank.compute, "s", limit, passed, "peers", rank.gpu, node=rank.node)
 
 
 def _stragglers(job: Probed, ranks: Sequence[Trained], most: float) -> Iterator[Symptom]:
@@ -71,7 +75,8 @@ def _stragglers(job: Probed, ranks: Sequence[Trained], most: float) -> Iterator[
     counts = Counter(rank.node for rank in slow)
     for rank in slow:
         says = f"is a straggler: it computes for {rank.compute:.3g} s in each step, and the others for {usual:.3g} s."
+        took = _time(rank, most)
         if counts[rank.node] == job.gpus:  # all that the node has, which points at the host
-            yield of_gpu(rank, f"{says} Check the host's CPUs, and its power limits.", "fix configuration")
+            yield of_gpu(rank, says, "fix configuration", "Check the host's CPUs, and its power limits.", took)
         else:
-            yield of_gpu(rank, f"{says} Check its clocks and cooling first.", "replace")
+            yield of_gpu(rank, says, "replace", "Check its clocks and cooling first.", took)

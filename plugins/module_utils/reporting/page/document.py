@@ -6,38 +6,43 @@ from collections import Counter
 
 from ...errors import counted, some
 from ...units import format_duration
-from .. import fabric
+from .. import fabric, opening
 from ..boxes import SIMULATED
 from ..category import Json
-from ..reading import by_metric, entry_names, seconds_taken, worst_of
+from ..reading import by_metric, entry_names, log_lines, seconds_taken, short_notes, shown_limit, worst_of
 from . import charts, fleet
 from .heat_map import heat_map
 from .markup import Html, badge, joined, more, table, tag
 from .style import STYLE
 
 _TONES = {"PASSED": "passed", "Succeeded": "passed", "FAILED": "failed", "Failed": "failed", "INCOMPLETE": "suspect"}
+_TONES[opening.PASSED_IN_PART] = "suspect"
 _HEAD = Html(
     '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
     """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; """
     'img-src data:"><link rel="icon" href="data:,">'
 )
-_MOST_ACTIONS, _MOST_EXCERPTS, _MOST_TIMELINES, _MOST_SPREADS, _FEWEST_VALUES = 8, 5, 6, 3, 3
+_MOST_REMARKS, _MOST_EXCERPTS, _MOST_TIMELINES, _MOST_SPREADS, _FEWEST_VALUES = 8, 5, 6, 3, 3
 _MOST_HEAT_MAPS = 6
 
 
 def render_page(report: Json) -> str:
     categories = list(zip(entry_names(report), report["categories"], strict=True))
     sections = {
-        "Next": tag("ol", (tag("li", action) for action in _actions(report))),
+        "What to do next": tag(
+            "ol", (tag("li", tag("b", step), " ", detail) for step, detail in opening.next_steps(report))
+        ),
         "Nodes": report["nodes"] and joined([fleet.node_map(report), fleet.node_list(report)]),
         "Findings": fleet.explained(report),
+        "Held back by an earlier round": fleet.held_back(report),
         "Fabric": len(report["nodes"]) > 1 and _fabric(report, categories),
+        "Why it did not pass": opening.is_explained(report) and tag("p", report.get("failureReason")),
         "Checks": categories and table(("Check", "Status", "Jobs", "Time", "Measured"), map(_check, categories)),
         "Measurements": joined(map(_charts, categories)),
         "Logs": joined(map(_excerpts, categories)),
-        "Notes": report["notes"] and tag("ul", (tag("li", note) for note in report["notes"])),
+        "Notes": report["notes"] and tag("ul", (tag("li", note) for note in short_notes(report))),
     }
-    title = f"{report['result']}{' (simulated)' * report['simulated']}: {report['name']}"
+    title = f"{opening.verdict(report)}{' (simulated)' * report['simulated']}: {report['name']}"
     body = tag(
         "body",
         tag("p", SIMULATED, class_="stamp") if report["simulated"] else None,
@@ -49,60 +54,33 @@ def render_page(report: Json) -> str:
 
 
 def _header(report: Json) -> Html:
-    passed = sum(node["verdict"] == "passed" for node in report["nodes"])
+    verdict = opening.verdict(report)
     facts = {
-        "Nodes passed": f"{passed} of {len(report['nodes'])}",
+        "Date": opening.date(report),
+        "Suite": report.get("suite"),
         "GPU": report["gpu"],
         "Platform": report["platform"],
-        "Started": report["startedAt"],
         "Took": "endedAt" in report and format_duration(seconds_taken(report)),
         "Run": report["runId"] and f"{report['namespace']}/{report['name']} ({report['runId']})".lstrip("/"),
     }
     return tag(
         "header",
-        tag("h1", tag("b", report["result"]), " ", report.get("title") or report["name"]),
-        tag("p", report.get("failureReason")),
+        tag("h1", tag("b", verdict), " ", report.get("title") or report["name"]),
+        tag("p", opening.tally(report)),
         tag("dl", (tag("div", tag("dt", name), tag("dd", value)) for name, value in facts.items() if value)),
-        class_=_TONES.get(report["result"], "untested"),
+        class_=_TONES.get(verdict, "untested"),
     )
-
-
-def _actions(report: Json) -> list[object]:
-    if report["result"] == "RUNNING":
-        return ["Wait for the run to end. If its playbook was killed, the same command resumes it."]
-    if report["result"] == "PASSED":
-        real = "Nothing needs repair. Keep report.json as the baseline of later runs."
-        return ["Certify real GPUs before you rely on this." if report["simulated"] else real]
-    actions: list[object] = [
-        [tag("b", f"Check the fabric ({fault['kind']}: {fault['name']}). "), fault["message"]]
-        for fault in report["fabricFaults"][:_MOST_ACTIONS]
-    ]
-    steps: dict[str, list[str]] = {}
-    for node in (node for own in fleet.findings(report) for node in own):
-        if step := _step(node):
-            steps.setdefault(step, []).append(node["name"])
-    actions += [[tag("b", f"{step}: "), some(names, 8), "."] for step, names in list(steps.items())[:_MOST_ACTIONS]]
-    actions += filter(None, [fabric.further_jobs(report["fabric"])])
-    return [*(actions or ["Put right the cause that is given above."]), "Certify again."]
 
 
 def _fabric(report: Json, categories: list[tuple[str, Json]]) -> Html | None:
     measured = [(entry, category["fabric"]) for entry, category in categories if "fabric" in category]
     shown = [
-        [tag("p", " ".join(fabric.sentences(own) + own["labelDisagreements"][:_MOST_ACTIONS])), heat_map(entry, own)]
+        [tag("p", " ".join(fabric.sentences(own) + own["labelDisagreements"][:_MOST_REMARKS])), heat_map(entry, own)]
         for entry, own in measured[:_MOST_HEAT_MAPS]
     ]
     if shown or report["result"] == "RUNNING":
         return joined([shown, more(len(measured), _MOST_HEAT_MAPS, "maps")])
     return tag("p", fabric.sentences(report["fabric"]))
-
-
-def _step(node: Json) -> str | None:
-    if node["verdict"] == "failed":
-        return "Quarantine and repair" + (f" ({node['action']})" if node.get("action") else "")
-    if node["reason"] in ("FabricFault", "NotChosen"):
-        return None
-    return "Hold back, without blame" if node["verdict"] == "suspect" else f"Still to be tested ({node['reason']})"
 
 
 def _check(named: tuple[str, Json]) -> list[object]:
@@ -123,6 +101,8 @@ def _worst(measurements: list[Json]) -> list[object]:
     worst = worst_of(measurements)
     limit = f"limit {worst['limit']} ({worst['limitOrigin']})" if worst["limit"] else "no limit"
     others = "".join(f", {each['origin']} {each['floor']:g}" for each in worst.get("comparisons", []))
+    if worst["limit"] and worst["passed"] is False:
+        limit, others = "limit {} ({})".format(*shown_limit(worst)).removesuffix(" ()"), ""
     figure = tag("b", f"{worst['value']:.5g} {worst['unit']}".strip())
     return [
         f"{worst['metric']} ",
@@ -158,7 +138,7 @@ def _excerpts(named: tuple[str, Json]) -> Html:
         [
             tag("h3", f"{entry} on {some(group.get('nodes', [])) or counted(group['nodeCount'], 'node')}"),
             tag("p", group["message"]),
-            tag("pre", tail) if (tail := group.get("failureLog", {}).get("tail")) else None,
+            tag("pre", "\n".join(lines)) if (lines := log_lines(group)) else None,
             tag("p", group.get("evidence"), class_="aside"),
         ]
         for group in groups[:_MOST_EXCERPTS]

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter, defaultdict
 
 from ...errors import counted, some
 from ..category import Json
-from ..reading import VERDICTS, entry_names
+from ..opening import finding_rows
+from ..reading import VERDICTS, entry_names, in_number_order
 from .markup import Html, badge, joined, more, table, tag
 
 _SIGNS = {"failed": "✕", "suspect": "?", "untested": "·", "passed": ""}  # colour alone would not print
 _MOST_NAMED, _MOST_LARGE, _MOST_FINDINGS, _MOST_LOGS = 32, 512, 50, 4
+_MOST_PARTS = 4
 _PURPOSES = {
     "screening": "in a pair",
     "confirmation": "with a good partner",
@@ -52,7 +53,7 @@ def node_map(report: Json) -> Html:
             tag("div", map(cell, racks[rack]), style=f"--across:{8 if len(racks[rack]) <= 72 else 128}"),
             class_="rack suspect" if rack in faulty else "rack",
         )
-        for rack in sorted(racks, key=_in_number_order)
+        for rack in sorted(racks, key=in_number_order)
     ]
     counts = Counter(node["verdict"] for node in nodes)
     key = ([badge(f"{_SIGNS[v]} {counts[v]} {v}".strip(), v), " "] for v in VERDICTS if counts[v])
@@ -74,6 +75,24 @@ def explained(report: Json) -> Html | None:
     return joined([shown, more(len(found), _MOST_FINDINGS, "findings")]) if found else None
 
 
+def held_back(report: Json) -> Html:
+    nodes = report.get("heldNodes", [])
+    shown = [
+        tag("article", tag("h3", node["name"]), tag("p", node["message"]), _its_report(node), class_="suspect")
+        for node in nodes[:_MOST_FINDINGS]
+    ]
+    return joined([shown, more(len(nodes), _MOST_FINDINGS, "nodes")])
+
+
+def _its_report(held: Json) -> Html | None:
+    return tag("div", f"Its report: {held['report']}", class_="aside") if held["report"] else None
+
+
+def _ticket(finding: Json) -> Html:
+    rows = (tag("tr", tag("th", name, scope="row"), tag("td", value)) for name, value in finding_rows(finding))
+    return tag("table", tag("tbody", rows), class_="ticket")
+
+
 def _finding(report: Json, number: int, nodes: list[Json]) -> Html:
     first, names = nodes[0], [node["name"] for node in nodes]
     where = f", in {first['rack']}" if first.get("rack") and len(nodes) == 1 else ""
@@ -82,10 +101,12 @@ def _finding(report: Json, number: int, nodes: list[Json]) -> Html:
     )
     rounds = _rounds(report, first["name"]) if len(nodes) <= 2 else []
     logs = [path for *_, paths in rounds for path in paths] or first["evidence"]
+    tickets = [each for each in report["findings"] if each["node"] == first["name"]] if len(nodes) == 1 else []
     return tag(
         "article",
         title,
-        tag("p", first["message"]),
+        list(map(_ticket, tickets[:_MOST_PARTS])) or tag("p", first["message"]),
+        more(len(tickets), _MOST_PARTS, "findings"),
         table(("Check", "Round", "Job", "With", "Result"), (row[:-1] for row in rounds)) if rounds else None,
         [tag("div", path, class_="aside") for path in logs[-_MOST_LOGS:]],
         id=f"finding-{number}",
@@ -109,7 +130,3 @@ def _rounds(report: Json, name: str) -> list[tuple[object, object, object, objec
             job = _PURPOSES.get(trial["purpose"], trial["purpose"]) + ", NVLink off" * trial["nvlinkOff"]
             rows.append((entry, trial["round"], job, others, [badge(verdict), speed, limit], trial["evidence"]))
     return rows
-
-
-def _in_number_order(name: str) -> str:
-    return re.sub(r"\d+", lambda number: number[0].zfill(12), name)

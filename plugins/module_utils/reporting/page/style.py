@@ -25,6 +25,8 @@ dl { display: flex; flex-wrap: wrap; gap: 4px 28px; margin: 10px 0 0 } dd { marg
   font-weight: 600; white-space: nowrap }
 .wide { overflow-x: auto } table { width: 100%; border-collapse: collapse; font-size: 14px }
 th, td { padding: 5px 12px 5px 0; border-bottom: 1px solid var(--rule); text-align: left; vertical-align: top }
+.ticket { margin-bottom: 10px; table-layout: fixed } .ticket th { width: 110px }
+.ticket th, .ticket td { padding-block: 2px; border: 0; overflow-wrap: anywhere }
 tr, figure, .rack { break-inside: avoid }
 .map { display: flex; flex-wrap: wrap; gap: 10px; margin-top: 10px; --cell: 22px }
 .map.dense { gap: 6px; --cell: 10px; font-size: 11px }

@@ -1,13 +1,17 @@
 """What nvidia-smi, sysfs and the kernel log show of a simulated node."""
 
+import time
+import zlib
 from pathlib import PurePosixPath
 
 from lab.simulated import sysfs
+from lab.simulated.dcgmi import serial
 from lab.simulated.nodes import DRIVER
 from lab.simulated.probes.job import Job
 from lab.simulated.probes.one_node import pcie_generation
 
 BUSES = (0x18, 0x2A, 0x3A, 0x5D, 0x9A, 0xAB, 0xBA, 0xDB)
+NIC_BUSES = (0x19, 0x29, 0x3B, 0x5C, 0x9B, 0xAA, 0xBB, 0xDA)
 NVLINKS = {"ampere": (12, 25), "hopper": (18, 26.562), "blackwell": (18, 53.125)}  # how many, and GB/s of each
 XID_TEXTS = {
     13: "pid=4121, name=python, Graphics Exception: ESR 0x504648=0x100000e 0x504650=0x4",
@@ -18,6 +22,17 @@ XID_TEXTS = {
 
 def _address(gpu: int) -> str:
     return f"{gpu // len(BUSES):04x}:{BUSES[gpu % len(BUSES)]:02x}:00"
+
+
+def _serial(job: Job, gpu: int) -> str:
+    host = job.hosts[0]
+    return serial(f"new.{host.node}" if job.strikes("swapped-gpu", host, gpu) else host.node, gpu)
+
+
+def _guid(job: Job, nic: int) -> str:
+    """As sysfs's node_guid gives it. EFA has none."""
+    own = f"{zlib.crc32(job.hosts[0].node.encode()) >> 12:05x}{nic:x}"
+    return "0000:0000:0000:0000" if job.planted.cluster.network == "efa" else f"a088:c203:00{own[:2]}:{own[2:]}"
 
 
 def _xml(tree: dict[str, object]) -> str:
@@ -37,6 +52,7 @@ def _gpu(job: Job, gpu: int) -> str:
     tree: dict[str, object] = {
         "product_name": model.name,
         "mig_mode": {"current_mig": "Disabled"},
+        "serial": _serial(job, gpu),
         "uuid": job.gpu_uuid(job.hosts[0], gpu),
         "vbios_version": "96.00.CF.00.01",
         "gpu_recovery_action": "None",
@@ -67,6 +83,7 @@ def _ports(job: Job) -> None:
         state, gbps = files[f"{port}/state"].split()[1], float(files[f"{port}/rate"].split()[0])
         counters = {"link_downed": 2 + job.loads * (nic in flapping), "link_error_recovery": 0, "symbol_error": 0}
         card = {"model": "MT_0000000838", "firmware": "28.43.1014"}
+        card |= {"guid": _guid(job, nic), "device": f"0000:{NIC_BUSES[nic]:02x}:00.0"}
         job.say("port", name=port.parts[-3], state=state, gbps=gbps, **card, counters=counters)
 
 
@@ -75,7 +92,7 @@ def _xids(job: Job) -> None:
     if not host.reads_kernel_log:
         job.say("unread", what="Xids", why="the kernel log cannot be read (Operation not permitted)")
         return
-    job.say("kernel-log", since=0.0, until=86767.0 + job.loads)
+    job.say("kernel-log", since=0.0, until=86767.0 + job.loads, clock=round(time.time()))
     for fault in job.planted.on(host.node, "xid"):
         where, text = _address(job.planted.cluster.gpus_per_node - 1), XID_TEXTS.get(int(fault.value), "Ch 00000008")
         job.say("xid", line=f"<4>[86013.204817] NVRM: Xid (PCI:{where}): {fault.value}, {text}", age=754)
@@ -85,6 +102,7 @@ def run(job: Job) -> None:
     host, cluster = job.hosts[0], job.planted.cluster
     driver = next((fault.value for fault in job.planted.on(host.node, "driver")), DRIVER)
     job.start()
+    _xids(job)
     for gpu in range(host.gpus):
         job.say("gpu", gpu=gpu, driver=driver, xml=_gpu(job, gpu))
     if host.gpus:
@@ -98,5 +116,4 @@ def run(job: Job) -> None:
     _ports(job)
     if cluster.ethernet_gbps and host.on_host_network:
         job.say("ethernet", name="eno1", gbps=cluster.ethernet_gbps)
-    _xids(job)
     job.end()
