@@ -97,7 +97,8 @@ _OWN_OPTIONS: dict[str, Options] = {
     | {"spec": {"type": "dict"}, "image": {"type": "str"}, "command": {"type": "raw"}, "num_nodes": {"type": "int"}},
     "analysis": {name: RUN_OPTIONS[name] for name in ("output_dir", "name", "tolerance")}
     | {"logs": {"type": "path"}, "expect": {"type": "dict"}},
-    "cluster_info": NODE_OPTIONS | {"show": {"type": "bool", "default": False}},
+    "cluster_info": NODE_OPTIONS
+    | {"show": {"type": "bool", "default": False}, "expiring_within": {"type": "str", "default": "7d"}},
     "measurement_info": {
         "namespace": {"type": "str", "required": True},
         "selector": {"type": "str", "required": True},

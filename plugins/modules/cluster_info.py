@@ -12,12 +12,18 @@ author: The readiness.gpu maintainers
 description:
   - Reads the platform, GPUs, NIC resources and racks from the Node objects, says which nodes could not be tested and
     why, and lists the stack's components, the catalog and the runs in the cluster. Changes nothing.
+  - Says which nodes a handoff has released or put in quarantine, and which releases are expiring or have expired.
 extends_documentation_fragment: [readiness.gpu.cluster, readiness.gpu.cluster.nodes]
 options:
   show:
     description: Also print it all as text.
     type: bool
     default: false
+  expiring_within:
+    description: A release counts as expiring once it has this long left.
+    type: str
+    default: 7d
+    version_added: 0.2.0
 """
 
 EXAMPLES = r"""
@@ -66,6 +72,36 @@ nodes:
     rack: {description: Its rack or null., type: str}
     testable: {description: Whether a run on all GPU nodes would test it., type: bool}
     finding: {description: Why it would not or null., type: str}
+    standing:
+      description:
+        - V(released), V(expiring), V(expired), V(doubted), V(quarantined) or V(uncertified).
+        - A V(doubted) node still has the label, but has been tainted as uncertified, or has been in doubt in a later
+          run. That run shows only if its journal can be read.
+      type: str
+    certified_until: {description: When its release ends or null., type: str}
+    certified_suite: {description: The suite that it was released on or null., type: str}
+    quarantine_reason: {description: Why it is in quarantine or null., type: str}
+    marked_by: {description: "The run that released it or put it in quarantine, or null.", type: str}
+released_nodes:
+  description: The nodes whose release holds, including those whose release is expiring.
+  returned: always
+  type: list
+  elements: str
+expiring_nodes:
+  description: The nodes whose release ends within O(expiring_within).
+  returned: always
+  type: list
+  elements: str
+expired_nodes:
+  description: The nodes that still have the label, though their release has ended.
+  returned: always
+  type: list
+  elements: str
+quarantined_nodes:
+  description: The nodes in quarantine.
+  returned: always
+  type: list
+  elements: str
 racks:
   description: Each rack's nodes.
   returned: always

@@ -10,7 +10,7 @@ from ansible_collections.readiness.gpu.plugins.module_utils.kube.refusals import
 
 _ADDRESS = re.compile(r"/(?:api/v1|apis/[^/]+/[^/]+)(?:/namespaces/([^/]+)(?=/))?/([^/]+)(?:/([^/]+))?")
 _KINDS = [{"name": name, "namespaced": True, "verbs": ["list", "delete"]} for name in ("configmaps", "secrets")]
-_FIXED = {"/version": {}, "/apis": {"groups": []}, "/api/v1": {"resources": _KINDS}}
+_FIXED = {"/version": {"gitVersion": "v1.34.3"}, "/apis": {"groups": []}, "/api/v1": {"resources": _KINDS}}
 
 
 def _matches(item, query):

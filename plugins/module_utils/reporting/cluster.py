@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from typing import Any
 
 from ..documents.catalog import Catalog
@@ -52,6 +53,22 @@ def describe_cluster(found: Discovery, catalog: Catalog) -> dict[str, Any]:
     }
 
 
+def with_standings(info: dict[str, Any], standings: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
+    """Adds what each node's marks say."""
+    nodes = [node | standings[node["name"]] for node in info["nodes"]]
+
+    def named(*states: str) -> list[str]:
+        return [node["name"] for node in nodes if node["standing"] in states]
+
+    return info | {
+        "nodes": nodes,
+        "released_nodes": named("released", "expiring"),
+        "expiring_nodes": named("expiring"),
+        "expired_nodes": named("expired"),
+        "quarantined_nodes": named("quarantined"),
+    }
+
+
 def render_cluster(info: dict[str, Any]) -> str:
     nodes = info["nodes"]
     kinds = Counter((node["product"] or node["gpu"] or "unknown GPU", node["gpus"]) for node in nodes)
@@ -62,11 +79,17 @@ def render_cluster(info: dict[str, Any]) -> str:
             ("Platform", info["platform"]),
             ("GPU", info["gpu"]),
             ("GPU nodes", f"{len(nodes)}, of which {sum(node['testable'] for node in nodes)} can be tested"),
+            ("Standing", _counts(info)),
             ("NICs", ", ".join(info["nic_resources"]) or "no NIC resource is advertised"),
             ("Racks", some(f"{rack} ({len(names)})" for rack, names in info["racks"].items()) or "no rack label"),
         ]
     )
     sections = {
+        "Quarantined": _by_standing(nodes, "quarantined"),
+        "Expired: certify them again": _by_standing(nodes, "expired"),
+        "In doubt since their release: certify them again": _by_standing(nodes, "doubted"),
+        "Released, and expiring soon": _by_standing(nodes, "expiring"),
+        "Released": _by_standing(nodes, "released"),
         "GPUs": [f"{counted(count, 'node')} offering {gpus} x {product}" for (product, gpus), count in kinds.items()],
         "Findings": [node["finding"] for node in nodes if node["finding"]] + info["notes"],
         "Components": _components(info),
@@ -80,6 +103,26 @@ def render_cluster(info: dict[str, Any]) -> str:
     for title, items in sections.items():
         lines += card(title, bullets(items, most=30)) if items else []
     return "\n".join(lines)
+
+
+def _counts(info: dict[str, Any]) -> str:
+    counts = Counter(node["standing"] for node in info["nodes"])
+    expiring = f" ({counts['expiring']} expiring soon)" if counts["expiring"] else ""
+    words = {"expired": "expired", "doubted": "in doubt", "uncertified": "not certified"}
+    others = [f"{counts[state]} {word}" for state, word in words.items() if counts[state]]
+    return ", ".join(
+        [f"{len(info['released_nodes'])} released{expiring}", f"{counts['quarantined']} quarantined", *others]
+    )
+
+
+def _by_standing(nodes: list[dict[str, Any]], state: str) -> list[str]:
+    """Nodes with the same marks go together, and the first to expire come first."""
+    alike: dict[str, list[str]] = defaultdict(list)
+    for node in sorted((node for node in nodes if node["standing"] == state), key=lambda n: n["certified_until"] or ""):
+        facts = {"until": node["certified_until"], "suite": node["certified_suite"], "run": node["marked_by"]}
+        said = ", ".join(f"{name} {value}" for name, value in facts.items() if value)
+        alike[". ".join(filter(None, [said, node["quarantine_reason"]]))].append(node["name"])
+    return [": ".join(filter(None, [some(names, 8), said])) for said, names in alike.items()]
 
 
 def _components(info: dict[str, Any]) -> list[str]:
