@@ -23,7 +23,7 @@ def lab(_lab, tmp_path):
 
 
 def test_each_fault_ends_with_its_node_its_part_and_an_action(lab):
-    planted = ("slow-gpu=0.8", "nic=3", "xid=79", "missing-gpu", "xid=13", "flap=6")
+    planted = ("slow-gpu=0.85", "nic=3", "xid=79", "missing-gpu", "xid=13", "flap=6")
     lab.fault(*(f"{node}:{fault}" for node, fault in zip(NODES, planted, strict=False)))
     lines = lab.call(categories=[INVENTORY, "compute/matmul", INVENTORY], launcher="job")["lines"]
     report = lab.report
