@@ -30,8 +30,7 @@ def faults(report):
 
 
 def test_a_healthy_cluster_is_held_to_its_hardware_and_measured_in_three_rounds(racks):
-    lines, report = racks.call(categories=[ALL_REDUCE])["lines"], racks.report
-    assert (racks.leftovers(), [line for line in lines if "faulty" in line]) == ([], [])
+    report = racks.certify(categories=[ALL_REDUCE])
     (found,) = report["categories"]
     bus = found["measurements"][0]
     assert (report["result"], found["isolationRounds"], found["trials"][-1]["round"]) == ("PASSED", 0, 3)
@@ -90,6 +89,12 @@ def test_a_weak_node_is_found_where_the_whole_passes_unless_the_tolerance_allows
     found = report["categories"][0]["diagnose"]
     assert (report["result"], found["stage"], found["confirmedFaulty"]) == ("FAILED", "complete", ["gpu-0001"])
     assert (found["healthyCount"], "gpu-0001" in found["minBWNodes"]) == (4, True)
+
+
+def test_the_console_speaks_of_no_faulty_nodes_where_every_job_passes(fleet):
+    reply = fleet.call(document(testScale="diagnose"))
+    rounds = [line for line in reply["lines"] if "round 1 (" in line]
+    assert (reply["result"], ["faulty" in line for line in rounds]) == ("PASSED", [False])
 
 
 def test_a_baseline_catches_a_cluster_that_has_slowed_within_its_limits(fleet, tmp_path):
