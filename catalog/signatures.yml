@@ -20,8 +20,8 @@ setupFaults:
   - pattern: 'CUDA driver version is insufficient|unsupported display driver / cuda driver combination'
     cause: &old_driver the image needs a newer NVIDIA driver than the pods see
     fix: &upgrade >-
-      Upgrade the driver or set `image` to one for an older CUDA, and check that NVIDIA's is the default
-      container runtime.
+      Upgrade the driver or set certify_image or `image` to one for an older CUDA, and check that NVIDIA's is the
+      default container runtime.
   - pattern: 'NVIDIA driver on your system is too old|forward compatibility was attempted on non supported HW'
     cause: *old_driver
     fix: *upgrade
@@ -30,7 +30,7 @@ setupFaults:
     fix: *upgrade
   - pattern: 'Found no NVIDIA driver on your system|libcuda\.so(\.1)?: cannot open shared object file'
     cause: the pods see no NVIDIA driver
-    fix: Check that NVIDIA's is the default container runtime, or that the pods get its runtime class.
+    fix: Make NVIDIA's the default container runtime, or name its RuntimeClass in certify_runtime_class.
   - pattern: 'Timeout: RxDM not ready'
     cause: the TCPXO daemon did not answer NCCL's plugin
     fix: Read the log of the pods' tcpxo-daemon, and check that its version goes with the nodes' plugin.

@@ -47,6 +47,7 @@ class Category:
             "variant": check.variant,
             "status": self.status,
             **if_set(
+                gpu=check.model,
                 failureReason=self.status != "Succeeded" and (worst.judgement.message if worst else "".join(found[:1])),
                 statusDetail=self._detail(),
                 runtime=results and self.plan.launcher != "none" and format_duration(seconds),

@@ -6,11 +6,13 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import Any
 
+from ..documents.baseline import MODEL_JOINT
 from ..documents.catalog import Catalog
 from ..documents.expectation import Expectation
 from ..documents.target import Target
 from ..errors import counted, some
 from ..fleet.discovery import Discovery, why_no_gpu_nodes
+from ..fleet.models import by_model
 from ..fleet.screening import screen
 from ..planning.nics import offered
 from .boxes import banner, bullets, card, heading
@@ -18,15 +20,17 @@ from .boxes import banner, bullets, card, heading
 
 def describe_cluster(found: Discovery, catalog: Catalog) -> dict[str, Any]:
     nodes = found.gpu_nodes
-    fleet = screen(found, Target(), Expectation(), gpus_asked=None)
-    findings = {exclusion.node: f"{exclusion.node} {exclusion.message}" for exclusion in fleet.excluded}
+    fleets = {model: screen(found, Target(), Expectation(), None, own) for model, own in by_model(nodes).items()}
+    fleet = next(iter(fleets.values()))  # of the commonest model
+    findings = {each.node: f"{each.node} {each.message}" for own in fleets.values() for each in own.excluded}
+    notes = list(dict.fromkeys(note for own in fleets.values() for note in own.notes))
     racks: dict[str, list[str]] = defaultdict(list)
     for node in nodes:
         if node.rack:
             racks[node.rack].append(node.name)
     return {
         "platform": fleet.platform,
-        "gpu": fleet.architecture,
+        "gpu": MODEL_JOINT.join(fleets),
         "gpus_per_node": fleet.eligible[0].gpus if fleet.eligible else None,
         "simulated": any(node.simulated for node in found.targeted),
         "nodes": [
@@ -47,7 +51,7 @@ def describe_cluster(found: Discovery, catalog: Catalog) -> dict[str, Any]:
         ],
         "racks": dict(racks),
         "nic_resources": list(offered(nodes, catalog.fabrics)),
-        "notes": fleet.notes if nodes else [why_no_gpu_nodes(found, Target())],
+        "notes": notes if nodes else [why_no_gpu_nodes(found, Target())],
         "catalog": {name: entry.description for name, entry in sorted(catalog.checks.items())},
         "suites": {name: suite.description for name, suite in sorted(catalog.suites.items())},
     }

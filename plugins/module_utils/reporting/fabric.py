@@ -68,6 +68,14 @@ def sentences(fabric: Json) -> list[str]:
     return [*lines, _detectable(fabric["detectable"])]
 
 
+def of_each_model(report: Json) -> list[str]:
+    """The models of a mixed fleet never meet in a job, so each has a fabric of its own."""
+    fabrics: dict[str, Json] = {}
+    for category in (each for each in report["categories"] if "gpu" in each):
+        fabrics[category["gpu"]] = fabrics.get(category["gpu"]) or category.get("fabric", {})
+    return [f"{model}: {' '.join(sentences(own))}" for model, own in fabrics.items()] or sentences(report["fabric"])
+
+
 def further_jobs(fabric: Json) -> str | None:
     jobs = [" with ".join(job) if job[1:] else f"{job[0]} alone" for job in fabric["furtherJobs"]]
     if not jobs:

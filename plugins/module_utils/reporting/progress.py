@@ -41,13 +41,13 @@ def describe_amendment(so_far: Outcome, amendment: Amendment) -> list[str]:
     lines, jobs, title = list(amendment.notes), Counter[str](), ""
     for index, check in amendment.checks.items():
         if check.stage and not plan.checks[check.stage.parent].search and check.stage.round:
-            lines.append(f"{check.entry}: looking at {some(group.nodes[0] for group in check.groups)}, short of GPUs")
+            lines.append(f"{check.title}: looking at {some(group.nodes[0] for group in check.groups)}, short of GPUs")
         elif check.stage and check.stage.round:
             jobs[check.stage.purpose] += check.jobs
-            title = f"{check.entry}: {_aim(so_far, check.stage)}, round {check.stage.round}"
+            title = f"{check.title}: {_aim(so_far, check.stage)}, round {check.stage.round}"
         elif check.findings:
-            lines += [f"{check.entry}: {blame.message}" for blame in check.findings.failed]
-            lines += [f"{check.entry}: {fault.message}" for fault in check.findings.faults]
+            lines += [f"{check.title}: {blame.message}" for blame in check.findings.failed]
+            lines += [f"{check.title}: {fault.message}" for fault in check.findings.faults]
         elif not check.stage and check.allowance != plan.checks[index].allowance:
             lines += _sweep(check)
     return lines + [f"{title} ({', '.join(f'{purpose}: {count}' for purpose, count in jobs.items())})"] * bool(jobs)
@@ -65,4 +65,4 @@ def _sweep(check: Check) -> list[str]:
     if not (sweep := Sweep.of(check.workload.command)):
         return []
     shape = f"up to {format_size(sweep.max_bytes)}, -n {sweep.iterations}, -N {sweep.cycles}"
-    return [f"{check.entry}: the pilot sizes its sweep to {shape}"]
+    return [f"{check.title}: the pilot sizes its sweep to {shape}"]

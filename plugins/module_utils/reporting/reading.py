@@ -16,12 +16,18 @@ _RAN_WITHOUT = re.compile(r"(\S+/\S+)( ran without .*)")
 _FLOOR = re.compile(r"\s*value\s*>=?\s*(\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)\s*")
 
 
+def title_of(category: Json) -> str:
+    """With its GPU model, in a fleet of several."""
+    entry = f"{category['domain']}/{category['variant']}"
+    return f"{entry} ({category['gpu']})" if "gpu" in category else entry
+
+
 def entry_names(report: Json) -> list[str]:
     """One for each category. An entry that is listed again gets a number."""
     seen: Counter[str] = Counter()
     names = []
     for category in report["categories"]:
-        seen[entry := f"{category['domain']}/{category['variant']}"] += 1
+        seen[entry := title_of(category)] += 1
         names.append(entry if seen[entry] == 1 else f"{entry} #{seen[entry]}")
     return names
 

@@ -82,7 +82,7 @@ def _log_gaps(outcome: Outcome) -> list[str]:
 
 def _low_limits(outcome: Outcome) -> list[str]:
     low = {
-        (outcome.plan.checks[result.key.check].entry, each.metric): each
+        (outcome.plan.checks[result.key.check].title, each.metric): each
         for result in outcome.results[::-1]
         for each in result.judgement.measurements
         if each.expected

@@ -10,7 +10,7 @@ from ..text import printable
 from . import fabric, opening
 from .boxes import banner, bullets, card, cut, fields, heading, wrap
 from .category import Json
-from .reading import log_lines, racks_of, short_notes, shown_limit
+from .reading import log_lines, racks_of, short_notes, shown_limit, title_of
 
 _MOST_GROUPS = 8
 _MOST_FAILURES = 3
@@ -40,7 +40,7 @@ def render_report(report: Json) -> str:
         ]
     )
     for category in report["categories"]:
-        lines += card(f"{category['domain']}/{category['variant']}", _category(category))
+        lines += card(title_of(category), _category(category))
     if found := _fabric(report):
         lines += card("Fabric", found)
     if others := _other_nodes(report):
@@ -84,7 +84,7 @@ def _file(what: str, path: str, indent: str = "") -> list[str]:
 
 def _fabric(report: Json) -> list[str]:
     faults = bullets([f"{f['name']} ({f['kind']}): {f['message']}" for f in report["fabricFaults"]])
-    said = fabric.sentences(report["fabric"]) if report["totalNodes"] > 1 and "endedAt" in report else []
+    said = fabric.of_each_model(report) if report["totalNodes"] > 1 and "endedAt" in report else []
     said += filter(None, [fabric.further_jobs(report["fabric"])])
     return faults + [line for sentence in said for line in wrap(sentence)]
 

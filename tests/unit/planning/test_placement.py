@@ -1,5 +1,7 @@
 """The variables that aim and place a suite, suites within suites, mixed fleets and the driver's age."""
 
+import json
+
 import pytest
 import yaml
 from ansible_collections.readiness.gpu.plugins.module_utils.documents.request import read_request
@@ -224,3 +226,18 @@ def test_the_shipped_policies_admit_every_pod_of_a_suite(suite):
         }
         for selector in (policy, policy["ingress"][0]["from"][0], policy["egress"][0]["to"][0]):
             assert selector["podSelector"]["matchLabels"].items() <= pod["metadata"]["labels"].items()
+
+
+def test_each_model_is_held_to_its_own_part_of_a_baseline():
+    def category(gpu, speed, names):
+        measurement = {"metric": "busBandwidthGBps", "value": speed, "nodes": names}
+        return {"domain": "communication", "variant": "nccl-all-reduce", "measurements": [measurement]} | gpu
+
+    def floors(gpu, *categories):
+        report = {"formatVersion": 1, "gpu": gpu, "simulated": False, "categories": categories}
+        made = plan(document(), nodes(3) + of_product("NVIDIA-H200", "a", "b"), baseline=json.dumps(report))
+        return {check.model: list(check.baseline.values()) for check in made.checks}
+
+    both = category({"gpu": "h100"}, 360, ["x"] * 3), category({"gpu": "h200"}, 380, ["y"] * 2)
+    assert floors("h100 + h200", *both) == {"h100": [360], "h200": [380]}
+    assert floors("h200", category({}, 380, ["y"] * 2)) == {"h100": [], "h200": [380]}

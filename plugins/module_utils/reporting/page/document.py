@@ -80,7 +80,7 @@ def _fabric(report: Json, categories: list[tuple[str, Json]]) -> Html | None:
     ]
     if shown or report["result"] == "RUNNING":
         return joined([shown, more(len(measured), _MOST_HEAT_MAPS, "maps")])
-    return tag("p", fabric.sentences(report["fabric"]))
+    return tag("p", fabric.of_each_model(report))
 
 
 def _check(named: tuple[str, Json]) -> list[object]:
