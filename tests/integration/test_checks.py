@@ -128,10 +128,10 @@ def test_a_slow_pull_is_not_a_hang(pair):
 
 
 def test_a_pull_has_a_clock_of_its_own(pair):
-    pair.fault("gpu-0001:slowpull=600")
+    pair.fault("all:slowpull=600")
     report = pair.certify(document(), pull_timeout="2s")
     assert (report["result"], named(report, "untested")) == ("INCOMPLETE", NODES[:2])
-    assert "on gpu-0001 did not finish within 2s. Raise certify_pull_timeout" in report["failureReason"]
+    assert "on gpu-0000, gpu-0001 did not finish within 2s. Raise certify_pull_timeout" in report["failureReason"]
 
 
 def test_pulls_and_jobs_take_turns_under_a_pod_quota(fleet):

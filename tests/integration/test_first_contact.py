@@ -5,6 +5,7 @@ import socket
 import pytest
 import yaml
 from support.builders import category, document
+from support.playbooks import verdicts
 
 
 def assert_refused(cluster, played, *words):
@@ -29,7 +30,7 @@ def assert_refused(cluster, played, *words):
         (document(thresholds={"busBandwidthGBps": "value >="}), ["syntax error at column 7", "reads like"]),
         (
             document(target={"nodeSelector": {"nvidia.com/gpu.product": "NVIDIA-B200"}}),
-            ["is NVIDIA-H100-80GB-HBM3, not NVIDIA-B200", "Correct spec.target.nodeSelector"],
+            ["is NVIDIA-H100-80GB-HBM3, not NVIDIA-B200", "or spec.target.nodeSelector"],
         ),
     ],
     ids=["field", "category", "threshold key", "CEL", "no node"],
@@ -76,39 +77,43 @@ def test_a_restricted_namespace_is_not_relabelled(fleet):
     assert labels["pod-security.kubernetes.io/enforce"] == "restricted"
 
 
+def assert_ends(report, *words):
+    assert (report["result"], set(verdicts(report).values())) == ("INCOMPLETE", {"untested"})
+    for expected in words:
+        assert expected in report["failureReason"]
+
+
 @pytest.mark.parametrize(
-    ("gpus", "found_by"), [(4, "refused a request"), (16, "its pods are refused")], ids=["dry run", "FailedCreate"]
+    ("left", "found_by"), [(4, "refused a request"), (16, "its pods are refused")], ids=["dry run", "FailedCreate"]
 )
-def test_a_quota(fleet, gpus, found_by):
-    fleet.kubectl("create", "namespace", fleet.namespace)
-    fleet.kubectl("create", "quota", "small", f"--hard=requests.nvidia.com/gpu={gpus}")
-    played = fleet.play(definition=document(), schedule_timeout="2s")
-    assert_refused(fleet, played, found_by, "exceeded quota: small", "Raise the ResourceQuota")
+def test_a_quota_that_others_have_used_up(fleet, left, found_by):
+    fleet.use_up_quota(gpus=40, left=left)
+    report = fleet.certify(document(), schedule_timeout="2s")
+    assert_ends(report, found_by, "exceeded quota: small", "Raise the ResourceQuota")
 
 
 def test_an_unpullable_image(fleet):
     fleet.fault("all:imagepull")
-    assert_refused(fleet, fleet.play(), "pytorch:26.01-py3 cannot be pulled", "not found", "imagePullSecrets")
+    assert_ends(fleet.certify(), "pytorch:26.01-py3 cannot be pulled", "not found", "imagePullSecrets")
 
 
-def test_gpus_held_by_another_pod(fleet):
-    fleet.fault("gpu-0002:busy")
+def test_gpus_held_by_other_pods_on_every_node(fleet):
+    fleet.fault("all:busy")
     (holder,) = (pod["metadata"] for pod in fleet.api.items("/api/v1/pods", "fieldSelector=spec.nodeName%3Dgpu-0002"))
-    assert_refused(fleet, fleet.play(), f"{holder['namespace']}/{holder['name']} (8 GPUs on gpu-0002)", "Stop those")
+    assert_ends(fleet.certify(), f"{holder['namespace']}/{holder['name']} (8 GPUs on gpu-0002)", "Stop those")
 
 
 def test_too_low_a_memlock_limit(fleet):
     fleet.fault("all:memlock")
-    played = fleet.play(definition=document(nodesPerJob=2))
-    assert_refused(fleet, played, "memlock limit is too low", "LimitMEMLOCK=infinity")
+    assert_ends(fleet.certify(document(nodesPerJob=2)), "memlock limit is too low", "LimitMEMLOCK=infinity")
 
 
 def test_an_unschedulable_pod(fleet):
     fleet.kubectl("taint", "nodes", "gpu-0000", "gpu-0001", "burn-in=yes:NoSchedule")
     fleet.kubectl("taint", "nodes", "gpu-0001", "repairs=yes:NoSchedule")
     try:
-        played = fleet.play(definition=document(target={"taintSelectors": [{"key": "burn-in"}]}), schedule_timeout="2s")
+        report = fleet.certify(document(target={"taintSelectors": [{"key": "burn-in"}]}), schedule_timeout="2s")
     finally:
         fleet.kubectl("taint", "nodes", "gpu-0000", "gpu-0001", "burn-in-")
         fleet.kubectl("taint", "nodes", "gpu-0001", "repairs-")
-    assert_refused(fleet, played, "is unschedulable", "untolerated taint", "spec.target.taintSelectors")
+    assert_ends(report, "gpu-0001 is untested", "is unschedulable", "untolerated taint", "certify_tolerations")

@@ -41,13 +41,13 @@ def test_acceptance_runs_on_four_chosen_nodes_from_a_private_mirror(mixed):
 
 
 def test_two_models_are_certified_in_one_command_and_each_is_held_to_its_own_figures(mixed):
-    report = mixed.certify()
+    report = mixed.certify(categories="preflight/inventory,communication/nccl-all-reduce", isolate=False)
     assert (report["result"], report["gpu"], named(report, "passed")) == ("PASSED", "h100 + a100", H100 + A100)
     across = [each for each in report["categories"] if each["variant"] == "nccl-all-reduce"]
     assert [(each["gpu"], each["measurements"][0]["nodes"]) for each in across] == [("h100", H100), ("a100", A100)]
 
     mixed.fault("gpu-0013:slow=0.5")
-    report = mixed.certify(nodes="gpu-[0009:0015]", baseline=(mixed.output / "report.json").read_text())
+    report = mixed.certify(nodes="gpu-[0009:0015]")
     assert (named(report, "failed"), len(named(report, "passed"))) == (["gpu-0013"], 6)
 
 
@@ -74,7 +74,7 @@ def test_seven_of_eight_are_released_when_one_cannot_pull(mixed):
 )
 def test_one_node_s_set_up_trouble_leaves_it_untested_and_the_run_going(mixed, fault, given, reason, words):
     mixed.fault(f"gpu-0001:{fault}")
-    report = mixed.certify(nodes="gpu-[0000-0002]", **given)
+    report = mixed.certify(nodes="gpu-[0000-0002]", **given or {"categories": "preflight/inventory,compute/matmul"})
     assert (report["result"], named(report, "passed")) == ("INCOMPLETE", ["gpu-0000", "gpu-0002"])
     node = report["nodes"][1]
     assert (node["verdict"], node["reason"], words in node["message"]) == ("untested", reason, True)

@@ -42,7 +42,7 @@ def cluster(_with_trainer, tmp_path):
 
 
 def test_auto_takes_trainer_and_every_entry_passes(cluster):
-    report = cluster.certify(categories=FOR_ANY_GPU, name="a" * 63)
+    report = cluster.certify(categories=FOR_ANY_GPU, name="a" * 63, isolate=False)
     assert (report["launcher"], report["result"]) == ("trainjob", "PASSED")
     assert len(report["categories"]) == len(FOR_ANY_GPU)
 
@@ -104,9 +104,9 @@ def test_a_failed_job_keeps_its_log_and_a_resume_finds_its_pods(cluster):
 
 
 def test_a_quota_is_relayed_from_the_job_that_job_set_made(cluster):
-    cluster.kubectl("create", "namespace", cluster.namespace)
-    cluster.kubectl("create", "quota", "small", "--hard=requests.nvidia.com/gpu=8")
+    cluster.use_up_quota(gpus=32, left=8)
     report = cluster.certify(document(), schedule_timeout="1s")
+    cluster.kubectl("delete", "pod", "other")
     assert (report["result"], "exceeded quota: small" in report["failureReason"]) == ("INCOMPLETE", True)
 
 

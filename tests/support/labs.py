@@ -98,6 +98,15 @@ class Cluster(Caller):
     def play(self, playbook="certify", *flags, **variables):
         return play(playbook, self.kubeconfig, self.output, *flags, **{"namespace": self.namespace} | variables)
 
+    def use_up_quota(self, gpus, left):
+        """With a pod that no scheduler takes, and so holds the quota but no GPU."""
+        self.kubectl("create", "namespace", self.namespace)
+        eventually(lambda: self.list("serviceaccounts"))
+        container = {"name": "c", "image": "i", "resources": {"limits": {"nvidia.com/gpu": str(gpus - left)}}}
+        pod = {"metadata": {"name": "other"}, "spec": {"schedulerName": "none", "containers": [container]}}
+        self.api.call("POST", f"/api/v1/namespaces/{self.namespace}/pods", pod)
+        self.kubectl("create", "quota", "small", f"--hard=requests.nvidia.com/gpu={gpus}")
+
     def marks(self):
         """All that a handoff could have changed on each node."""
         return {

@@ -65,7 +65,7 @@ def verify(call: Call) -> dict[str, Any]:
 
 def _inventory_call(call: Call, said: Predicate, output_dir: str) -> Call:
     """With the image that was certified, which the nodes have."""
-    images = [image for check in said.checks if check.entry == INVENTORY for image in check.images]
+    images = [image for check in said.checks if check.entry.startswith(INVENTORY) for image in check.images]
     domain, _, variant = INVENTORY.partition("/")
     category = {"domain": domain, "variant": variant, "options": {"image": images[0]} if images else {}}
     definition = {"apiVersion": API_VERSION, "kind": "Certification", "spec": {"target": {}, "categories": [category]}}

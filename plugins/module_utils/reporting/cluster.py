@@ -6,7 +6,6 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from ..documents.baseline import MODEL_JOINT
 from ..documents.catalog import Catalog
 from ..documents.expectation import Expectation
 from ..documents.target import Target
@@ -20,17 +19,17 @@ from .boxes import banner, bullets, card, heading
 
 def describe_cluster(found: Discovery, catalog: Catalog) -> dict[str, Any]:
     nodes = found.gpu_nodes
-    fleets = {model: screen(found, Target(), Expectation(), None, own) for model, own in by_model(nodes).items()}
-    fleet = next(iter(fleets.values()))  # of the commonest model
-    findings = {each.node: f"{each.node} {each.message}" for own in fleets.values() for each in own.excluded}
-    notes = list(dict.fromkeys(note for own in fleets.values() for note in own.notes))
+    fleets = [screen(found, Target(), Expectation(), None, own) for own in by_model(nodes).values()]
+    fleet = fleets[0]  # of the commonest model
+    findings = {each.node: f"{each.node} {each.message}" for own in fleets for each in own.excluded}
+    notes = list(dict.fromkeys(note for own in fleets for note in own.notes))
     racks: dict[str, list[str]] = defaultdict(list)
     for node in nodes:
         if node.rack:
             racks[node.rack].append(node.name)
     return {
         "platform": fleet.platform,
-        "gpu": MODEL_JOINT.join(fleets),
+        "gpu": fleet.architecture,
         "gpus_per_node": fleet.eligible[0].gpus if fleet.eligible else None,
         "simulated": any(node.simulated for node in found.targeted),
         "nodes": [
