@@ -96,7 +96,7 @@ class Handoff:
         if decision.held:
             call.say(f"Not released: {some(decision.held, 8)}. {call.output_dir / DECISION} says why")
         if self.policy.tenant_kubeconfig:
-            file, expiry = tenant.issue(call.client, self.policy)
+            file, expiry = tenant.issue(call.client, self.policy, call.say)
             call.say(f"Wrote the tenant's kubeconfig to {file}. It expires at {expiry}")
             reply |= {"tenant_kubeconfig": str(file), "tenant_kubeconfig_expires": expiry}
         scope = selection.scope_of(outcome.plan)

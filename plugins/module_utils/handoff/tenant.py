@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import base64
 import contextlib
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import yaml
@@ -15,12 +15,12 @@ from ..kube.editing import update
 from ..kube.refusals import ApiError
 from ..reporting.files import write
 from ..units import parse_duration
-from . import confinement
+from . import confinement, tenant_address
 from .confinement import ADMISSION, MARK, RBAC
 from .policy import Policy
 
 # The account is outside the tenant's namespace, where a pod could mount a token of it that is renewed for ever.
-_NAMESPACE, _NAME, _ACCOUNT = "kube-system", "tenant", confinement.NAME
+_NAMESPACE, _NAME, _ACCOUNT = "kube-system", tenant_address.NAME, confinement.NAME
 _COLLECTIONS = {
     "Namespace": path("namespaces"),
     "ClusterRole": f"/apis/{RBAC}/v1/clusterroles",
@@ -28,6 +28,7 @@ _COLLECTIONS = {
     "ValidatingAdmissionPolicyBinding": f"/apis/{ADMISSION}/v1/validatingadmissionpolicybindings",
 }
 _POLICY_SECONDS = 30
+_SHORTEST_TOKEN = 600
 
 
 def permissions(policy: Policy) -> dict[str, list[str]]:
@@ -44,6 +45,9 @@ def require_room(client: Client, policy: Policy) -> None:
     """That the kubeconfig can be issued, and that doing so takes over nothing of anyone else's."""
     if (file := _file(policy)).exists() and not _is_a_tenant_s(file):
         raise ReadinessError(f"handoff_tenant_kubeconfig: {file} exists, and is no tenant's kubeconfig. Name another.")
+    # The tenant's account does not exist yet. Another's token is sent only where our own credentials go anyway.
+    token = "" if policy.tenant_server else _token(client, "default", _SHORTEST_TOKEN)["token"]
+    tenant_address.working_cluster(client, policy.tenant_server or client.server, token, say=lambda _: None)
     if policy.tenant_role:
         if not client.find(f"{_COLLECTIONS['ClusterRole']}/{policy.tenant_role}"):
             raise ReadinessError(f"handoff_tenant_role: the cluster has no ClusterRole '{policy.tenant_role}'.")
@@ -58,30 +62,27 @@ def require_room(client: Client, policy: Policy) -> None:
         )
 
 
-def issue(client: Client, policy: Policy) -> tuple[Path, str]:
+def issue(client: Client, policy: Policy, say: Callable[[str], object]) -> tuple[Path, str]:
     """The file, and when its token expires: the server may grant less than was asked."""
     metadata = {"name": _ACCOUNT, "namespace": _NAMESPACE, "labels": MARK}
     client.ensure({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata})
-    context = {"cluster": _NAME, "user": _NAME}
-    if not policy.tenant_role:
-        context["namespace"] = _confine(client, _namespace(policy))
+    namespace = "" if policy.tenant_role else _confine(client, _namespace(policy))
     _bind(client, f"/apis/{RBAC}/v1/clusterrolebindings", policy.tenant_role or confinement.NODE_READER)
-    asked = {"spec": {"expirationSeconds": round(parse_duration(policy.tenant_lifetime))}}
-    granted = client.request("POST", f"{path('serviceaccounts', _NAMESPACE, _ACCOUNT)}/token", body=asked)["status"]
-    config = {
-        "apiVersion": "v1",
-        "kind": "Config",
-        "current-context": _NAME,
-        "clusters": [{"name": _NAME, "cluster": {"server": policy.tenant_server or client.server, **_trust(client)}}],
-        "users": [{"name": _NAME, "user": {"token": granted["token"]}}],
-        "contexts": [{"name": _NAME, "context": context}],
-    }
+    granted = _token(client, _ACCOUNT, round(parse_duration(policy.tenant_lifetime)))
+    cluster = tenant_address.working_cluster(client, policy.tenant_server or client.server, granted["token"], say)
+    config = tenant_address.kubeconfig(cluster, granted["token"], namespace)
     file = _file(policy)
     try:
         write(file, yaml.safe_dump(config), 0o600)
     except OSError as error:
         raise ReadinessError(f"handoff_tenant_kubeconfig: cannot write {file}: {error.strerror}.") from None
     return file, granted["expirationTimestamp"]
+
+
+def _token(client: Client, account: str, seconds: int) -> Object:
+    address = f"{path('serviceaccounts', _NAMESPACE, account)}/token"
+    granted: Object = client.request("POST", address, body={"spec": {"expirationSeconds": seconds}})["status"]
+    return granted
 
 
 def _file(policy: Policy) -> Path:
@@ -157,14 +158,3 @@ def _bind(client: Client, collection: str, role: str) -> None:
             collection,
             {"metadata": {"name": _ACCOUNT, "labels": MARK}, "roleRef": wanted, "subjects": subjects},
         )
-
-
-def _trust(client: Client) -> dict[str, str]:
-    """The authority that we trust ourselves. If we verify nothing, the tenant still gets the cluster's."""
-    if client.verifies and not client.authority:
-        return {}
-    if client.authority:
-        pem = Path(client.authority).read_bytes()
-    else:
-        pem = client.get(path("configmaps", _NAMESPACE, "kube-root-ca.crt"))["data"]["ca.crt"].encode()
-    return {"certificate-authority-data": base64.b64encode(pem).decode()}
