@@ -33,6 +33,7 @@ class Settings(RoleSettings):
     router: Name
     nat: Name
     firewall: str
+    internal_firewall: str
     vms: Names
     machine_type: str
     spot: bool
@@ -46,6 +47,11 @@ class Settings(RoleSettings):
     @property
     def region(self) -> str:
         return self.zone.rpartition("-")[0]
+
+    @property
+    def node_tag(self) -> str:
+        """Of this cluster's VMs alone, so that another cluster's are not let in."""
+        return f"{_OWNER}-{self.cluster}"
 
 
 def _gcloud(step: Step, settings: Settings, command: str, *arguments: str, **more: Any) -> str:
@@ -68,6 +74,12 @@ def _router(step: Step, settings: Settings) -> Object | None:
 def _vms(step: Step, settings: Settings) -> dict[str, Object]:
     found = _list(step, settings, "compute instances", f"--zones={settings.zone}")
     return {name: found[name] for name in settings.vms if name in found}
+
+
+def _firewall_rules(step: Step, settings: Settings) -> dict[str, Object]:
+    names = [name for name in (settings.firewall, settings.internal_firewall) if name]
+    found = _list(step, settings, "compute firewall-rules") if names else {}
+    return {name: found[name] for name in names if name in found}
 
 
 def _is_ours(step: Step, kind: str, item: Object) -> bool:
@@ -122,11 +134,15 @@ def create_network(step: Step, settings: Settings) -> None:
         fixed = "--auto-allocate-nat-external-ips --nat-all-subnet-ip-ranges --enable-logging --log-filter=ERRORS_ONLY"
         flags = [f"--router={settings.router}", f"--router-region={settings.region}", *fixed.split()]
         _gcloud(step, settings, "compute routers nats create", settings.nat, *flags)
-    missing = settings.firewall and settings.firewall not in _list(step, settings, "compute firewall-rules")
-    if missing and step.change(f"create the firewall rule {settings.firewall}, for SSH through IAP"):
-        flags = [f"--network={settings.network}", "--allow=tcp:22", f"--source-ranges={_IAP_RANGE}"]
-        flags += [f"--target-tags={_TAG}", f"--description={_DESCRIPTION}"]
-        _gcloud(step, settings, "compute firewall-rules create", settings.firewall, *flags)
+    ssh = ["--allow=tcp:22", f"--source-ranges={_IAP_RANGE}", f"--target-tags={_TAG}"]
+    # Only the network `default` comes with a rule that lets its VMs reach each other.
+    internal = ["--allow=tcp,udp,icmp", f"--source-tags={settings.node_tag}", f"--target-tags={settings.node_tag}"]
+    rules = [(settings.firewall, "SSH through IAP", ssh), (settings.internal_firewall, "traffic between VMs", internal)]
+    present = _firewall_rules(step, settings)
+    for name, purpose, flags in rules:
+        if name and name not in present and step.change(f"create the firewall rule {name}, for {purpose}"):
+            common = [f"--network={settings.network}", f"--description={_DESCRIPTION}"]
+            _gcloud(step, settings, "compute firewall-rules create", name, *flags, *common)
 
 
 def create_vms(step: Step, settings: Settings) -> None:
@@ -136,6 +152,9 @@ def create_vms(step: Step, settings: Settings) -> None:
             raise ReadinessError(
                 f"The VM {name} is of type {actual}, not {settings.machine_type}. Delete or rename it."
             )
+        tagged = settings.node_tag in at(vm, "tags.items", [])
+        if settings.internal_firewall and not tagged and step.change(f"tag {name} as {settings.node_tag}"):
+            _gcloud(step, settings, "compute instances add-tags", name, zone, f"--tags={settings.node_tag}")
     stopped = [name for name, vm in found.items() if vm["status"] == "TERMINATED"]
     if stopped and step.change(f"start {some(stopped)}"):
         _gcloud(step, settings, "compute instances start", *stopped, zone)
@@ -158,7 +177,7 @@ def create_vms(step: Step, settings: Settings) -> None:
             f"--network={settings.network}",
             f"--subnet={settings.subnet}",
         ]
-        flags += [f"--labels={_DESCRIPTION}", f"--tags={_TAG}", *settings.vm_flags]
+        flags += [f"--labels={_DESCRIPTION}", f"--tags={_TAG},{settings.node_tag}", *settings.vm_flags]
         _gcloud(step, settings, "compute instances create", *missing, *flags)
 
 
@@ -176,16 +195,22 @@ def locate(step: Step, settings: Settings) -> Object:
         client = access.resolve({"kubeconfig": str(file)}, {}).client()
 
         def unready() -> list[str]:
-            found = [node_problem(node) for node in every(client, url("nodes"))] or ["it has no node"]
-            return [] if None in found else list(filter(None, found))
+            problems = [node_problem(node) for node in every(client, url("nodes"))] or ["it has no node"]
+            return [] if None in problems else list(filter(None, problems))
 
         step.wait("a node of the control cluster", settings.timeout, unready)
     flags = [f"--network={settings.network}", "--format=json"]
-    subnets = json.loads(_gcloud(step, settings, "compute networks subnets list", *flags))  # one name in every region
+    found = json.loads(_gcloud(step, settings, "compute networks subnets list", *flags))
+    subnets = {f"{each['region'].rpartition('/')[2]}/{each['name']}": each for each in found}  # a name is regional
     return {
         "kubeconfig": str(file),
         "reachable": current,
-        "subnets": {f"{each['region'].rpartition('/')[2]}/{each['name']}": each["ipCidrRange"] for each in subnets},
+        "subnets": {name: each["ipCidrRange"] for name, each in subnets.items()},
+        "secondary_ranges": {
+            f"{extra['rangeName']} of {name}": extra["ipCidrRange"]
+            for name, each in subnets.items()
+            for extra in each.get("secondaryIpRanges", [])
+        },
         "hosts": _hosts(step, settings),
     }
 
@@ -195,9 +220,9 @@ def remove(step: Step, settings: Settings) -> None:
     vms = [name for name, vm in _vms(step, settings).items() if _is_ours(step, "VM", vm)]
     if vms and step.change(f"delete {some(vms)}"):
         _gcloud(step, settings, "compute instances delete", *vms, zone)
-    rule = _list(step, settings, "compute firewall-rules").get(settings.firewall)
-    if rule and _is_ours(step, "firewall rule", rule) and step.change(f"delete the firewall rule {settings.firewall}"):
-        _gcloud(step, settings, "compute firewall-rules delete", settings.firewall)
+    for name, rule in _firewall_rules(step, settings).items():
+        if _is_ours(step, "firewall rule", rule) and step.change(f"delete the firewall rule {name}"):
+            _gcloud(step, settings, "compute firewall-rules delete", name)
     router = _router(step, settings)
     if (
         router

@@ -14,6 +14,7 @@ gcp_infrastructure_kubeconfig: "~/.kube/{{ gcp_infrastructure_cluster }}.yaml"
 gcp_infrastructure_router: "{{ gcp_infrastructure_cluster }}-router"
 gcp_infrastructure_nat: "{{ gcp_infrastructure_cluster }}-nat"
 gcp_infrastructure_firewall: "{{ gcp_infrastructure_cluster }}-iap"
+gcp_infrastructure_internal_firewall: "{{ gcp_infrastructure_cluster ~ '-internal' if gcp_infrastructure_firewall else '' }}"
 
 gcp_infrastructure_vms: []
 gcp_infrastructure_machine_type: a2-highgpu-1g

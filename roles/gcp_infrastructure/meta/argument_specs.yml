@@ -64,6 +64,11 @@ argument_specs:
       gcp_infrastructure_firewall:
         description: The name of a rule that admits SSH from IAP. Empty for none.
         type: str
+      gcp_infrastructure_internal_firewall:
+        description: >-
+          The name of a rule that lets these VMs reach each other, as the pod network needs. Empty for none, which is
+          the default when C(gcp_infrastructure_firewall) is empty.
+        type: str
       gcp_infrastructure_vms:
         description: The VMs' names.
         type: list

@@ -10,7 +10,7 @@
       readiness.gpu._provision:
         step: gcp_infrastructure.create_cluster
 
-    - name: Create the router, the NAT and the firewall rule
+    - name: Create the router, the NAT and the firewall rules
       readiness.gpu._provision:
         step: gcp_infrastructure.create_network
 

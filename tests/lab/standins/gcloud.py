@@ -28,7 +28,7 @@ COMMANDS = {
     "compute routers nats create": (
         "router= router-region= auto-allocate-nat-external-ips nat-all-subnet-ip-ranges enable-logging log-filter="
     ),
-    "compute firewall-rules create": "network= allow= source-ranges= target-tags= description=",
+    "compute firewall-rules create": "network= allow= source-ranges= source-tags= target-tags= description=",
     "compute firewall-rules list": "",
     "compute firewall-rules delete": "",
     "compute networks subnets list": "network=",
@@ -38,11 +38,13 @@ COMMANDS = {
         "network= subnet= no-address metadata= no-service-account no-scopes labels= tags="
     ),
     "compute instances list": "zones=",
+    "compute instances add-tags": "zone= tags=",
     "compute instances start": "zone=",
     "compute instances delete": "zone=",
     "compute ssh": "zone= tunnel-through-iap ssh-key-file= command=",
     "compute start-iap-tunnel": "zone= listen-on-stdin",
 }
+GKE_PODS = "10.64.0.0/14"  # GKE picks a /14 of its own, which may be any
 SUBNETS = [
     {"name": "default", "region": f"regions/{region}", "ipCidrRange": cidr}
     for region, cidr in (("us-central1", "10.128.0.0/20"), ("europe-west1", "10.132.0.0/20"))
@@ -58,7 +60,8 @@ def _made(site: Site, kind: str, name: str, flags: Flags, others: Json) -> Json:
     if kind == "instances":
         index = min(set(range(len(others) + 1)) - {int(vm["id"]) for vm in others.values()})
         kind_of_vm = f"zones/{flags['zone']}/machineTypes/{flags['machine-type']}"
-        return item | {"status": "RUNNING", "id": str(index), "labels": labels, "machineType": kind_of_vm}
+        tags = {"items": flags.get("tags", "").split(",")}
+        return item | {"status": "RUNNING", "id": str(index), "labels": labels, "machineType": kind_of_vm, "tags": tags}
     return item
 
 
@@ -74,6 +77,8 @@ def _manage(site: Site, kind: str, verb: str, names: list[str], flags: Flags) ->
                 items[name] = _made(site, kind, name, flags, items)
             elif verb == "start":
                 items[name]["status"] = "RUNNING"
+            elif verb == "add-tags":
+                items[name]["tags"]["items"] += flags["tags"].split(",")
             elif "quiet" in flags:
                 del items[name]
             else:
@@ -99,9 +104,7 @@ def _behind_iap(site: Site, name: str) -> Host | None:
     rules = [rule["flags"] for rule in cloud.get("firewall-rules", {}).values()]
     if not vm or vm["status"] != "RUNNING":
         fail(f"ERROR: The resource '{name}' was not found or is not running")
-    if not any(
-        (rule["source-ranges"], rule["target-tags"]) == ("35.235.240.0/20", vm["flags"]["tags"]) for rule in rules
-    ):
+    if not any(x.get("source-ranges") == "35.235.240.0/20" and x["target-tags"] in vm["tags"]["items"] for x in rules):
         fail("ERROR: Error while connecting [4003: 'failed to connect to backend'].")
     return Host(Layout(site.cluster("tenant")), int(vm["id"])) if site.settings["netns"] else None
 
@@ -142,7 +145,10 @@ def main() -> None:
     elif verb == "start-iap-tunnel":
         _tunnel(_behind_iap(site, names[0]), names[1])
     elif kind == "subnets":
-        print(json.dumps(SUBNETS))
+        secondary = [
+            {"rangeName": f"gke-{x}-pods", "ipCidrRange": GKE_PODS} for x in site.read()["gcp"].get("clusters", [])
+        ]
+        print(json.dumps([SUBNETS[0] | ({"secondaryIpRanges": secondary} if secondary else {}), *SUBNETS[1:]]))
     elif kind == "nats":
         with site.state() as state:
             state["gcp"]["routers"][flags["router"]].setdefault("nats", []).append({"name": names[0], "flags": flags})
