@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import time
 from dataclasses import dataclass, field
-from pathlib import Path
 
-from ..errors import ReadinessError
+from ..errors import ReadinessError, some
 from ..kube.client import Object
 from ..units import format_time
-from . import releases
+from . import chart_crds, releases
 from .charts import Source, fetch, same_version
-from .objects import labels_of, lingering, pod_problems, url, workloads
+from .objects import every, holds, labels_of, lingering, name_of, pod_problems, url, workloads
+from .placement import untolerated
 from .releases import Release
 from .settings import ReleaseSettings, numbers
 from .step import Step, ToolError, listed
@@ -29,6 +29,7 @@ class Wanted:
     timeout: float
     values: Object = field(repr=False)
     privileged: bool = False
+    others_crd_groups: tuple[str, ...] = ()  # the chart has copies of these CRDs, but another release serves them
 
 
 def wanted(step: Step, settings: ReleaseSettings, values: Object, *, privileged: bool = False) -> Wanted:
@@ -85,9 +86,9 @@ def install(step: Step, want: Wanted) -> None:
     # Helm 4 applies on the server by default, and then conflicts with what operators write to their own objects.
     modern = numbers(step.run("helm", "version", "--short")) >= (4,)
     try:
-        if current and not same_chart:
-            _upgrade_crds(step, chart)
         values = step.write("values.yaml", want.values)  # a module's arguments reach the system log
+        crds = chart_crds.rendered(step, chart, want.name, want.namespace, values)
+        chart_crds.apply(step, crds, want.name, want.others_crd_groups, create=bool(current))
         timeout = f"{min(want.timeout, HOOK_SECONDS):.0f}s"
         if current and _has_moved(current, want):  # the module would see the same version and values, and do nothing
             flags = [f"--namespace={want.namespace}", f"--values={values}", f"--timeout={timeout}", "--reset-values"]
@@ -125,7 +126,12 @@ def remove(step: Step, namespace: str, name: str, timeout: float) -> None:
         return
     selectors = [item["spec"]["selector"].get("matchLabels", {}) for _, item in workloads(step.client, namespace, name)]
     try:
-        step.core("helm", name=name, namespace=namespace, state="absent")
+        if stranded := _hooks_without_a_node(step, current):
+            flags = [f"--namespace={namespace}", f"--kubeconfig={step.kubeconfig}", "--no-hooks"]
+            step.run("helm", "uninstall", *flags, "--", name, seconds=2 * HOOK_SECONDS)
+            step.warnings.append(f"No node could run {some(stranded)}, so {current} was removed without its clean-up.")
+        else:
+            step.core("helm", name=name, namespace=namespace, state="absent")
     except ToolError as error:
         raise failure(step, f"Helm could not uninstall {current}", namespace, error) from None
 
@@ -151,10 +157,11 @@ def _prepare_namespace(step: Step, want: Wanted) -> None:
         step.core("k8s", definition={"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
 
 
-def _upgrade_crds(step: Step, chart: str) -> None:
-    """Helm installs a chart's crds/ folder once, and never upgrades it."""
-    if (text := step.run("helm", "show", "crds", chart)).strip():
-        file = Path(step.folder(), "crds.yaml")
-        file.write_text(text)
-        ownership = {"field_manager": "readiness.gpu", "force_conflicts": True}
-        step.core("k8s", src=str(file), apply=True, server_side_apply=ownership)
+def _hooks_without_a_node(step: Step, release: Release) -> list[str]:
+    """Helm would wait in vain for these Jobs, as when every node is quarantined, cordoned or dead."""
+    nodes = [node for node in every(step.client, url("nodes")) if holds(node, "Ready")]
+    return [
+        f"Job {name_of(job)}"
+        for job in releases.removal_jobs(step.client, release)
+        if all(untolerated(node, job["spec"]["template"]["spec"].get("tolerations") or []) for node in nodes)
+    ]

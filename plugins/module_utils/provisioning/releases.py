@@ -9,6 +9,8 @@ import json
 import zlib
 from dataclasses import dataclass, field
 
+import yaml
+
 from ..kube.client import Client, Object
 from ..kube.editing import update
 from ..units import parse_time
@@ -75,6 +77,15 @@ def installed(client: Client, namespace: str | None = None, name: str | None = N
 
 def find(client: Client, namespace: str, name: str) -> Release | None:
     return next(iter(installed(client, namespace, name)), None)
+
+
+def removal_jobs(client: Client, release: Release) -> list[Object]:
+    """The hooks that Helm runs, and waits for, when it uninstalls the release."""
+    return [
+        yaml.safe_load(hook["manifest"])
+        for hook in _record(client.get(_address(release))).get("hooks") or []
+        if hook["kind"] == "Job" and {"pre-delete", "post-delete"} & set(hook["events"])
+    ]
 
 
 def mark_failed(client: Client, release: Release) -> None:
