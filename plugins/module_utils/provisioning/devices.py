@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..kube.client import Client, Object
-from .objects import every, has_gpu, is_quarantined, name_of, node_problem, url
+from .objects import every, has_gpu, is_quarantined, name_of, node_problem, url, without_control_plane
 
 
 def gpu_nodes(client: Client, expected: Sequence[str]) -> tuple[list[Object], list[str]]:
-    """The ready nodes among those expected, or else among all with a GPU; and what is wrong with the rest.
+    """The ready nodes among those expected, or else among the workers with a GPU; and what is wrong with the rest.
 
     Those in quarantine are in neither list.
     """
     nodes = {name_of(node): node for node in every(client, url("nodes"))}
-    names = expected or [name for name, node in nodes.items() if has_gpu(node)]
+    names = expected or [name_of(node) for node in without_control_plane(list(filter(has_gpu, nodes.values())))]
     if not names:
         return [], [f"none of the {len(nodes)} nodes has an NVIDIA GPU, by its labels and resources"]
     names = [name for name in names if name not in nodes or not is_quarantined(nodes[name])]

@@ -5,30 +5,37 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
+from ..errors import ReadinessError
 from ..kube.client import Client, Object
 from . import helm, releases
 from .objects import (
+    GPU_LABELS,
     crd_problems,
     every,
+    is_quarantined,
     labels_of,
     name_of,
     offers,
     only_quarantine_lags,
-    quarantined,
+    outdated_drivers,
     remaining,
     status_of,
     url,
     workload_problems,
 )
-from .settings import ReleaseSettings, Version, Words
+from .placement import matches, untolerated
+from .settings import ReleaseSettings, Version, Words, numbers
 from .step import Step
 from .values import CONTROL_PLANE, GPU, ON_EVERY_NODE, UNCERTIFIED, at, including, merged, nested, toleration
 
 CHART = "network-operator"
 _POLICY = "nic-cluster-policy"  # the operator ignores any other name
-_HAS_NIC = "feature.node.kubernetes.io/pci-15b3.present"
+_FEATURES = "feature.node.kubernetes.io/"
+_HAS_NIC = f"{_FEATURES}pci-15b3.present"
+_DRIVER_PODS = "nvidia.com/ofed-driver"
 _DIGEST = "readiness.gpu/spec"
 
 
@@ -66,6 +73,8 @@ def policy(settings: Settings) -> Object:
             "version": f"network-operator-v{settings.version.removeprefix('v')}",
             "config": json.dumps({"configList": [shared]}),
         }
+    if "nodeAffinity" not in settings.policy:
+        spec["nodeAffinity"] = _gpu_or_named_nodes(settings.nodes)
     required = {"tolerations": [GPU, *ON_EVERY_NODE], "deploymentTolerations": [UNCERTIFIED]}
     spec = including(merged(spec, settings.policy), required)
     # The server adds defaults, so only a digest can tell that a section was taken out.
@@ -74,7 +83,8 @@ def policy(settings: Settings) -> Object:
     return {"apiVersion": "mellanox.com/v1alpha1", "kind": "NicClusterPolicy", "metadata": metadata, "spec": spec}
 
 
-def problems(client: Client, namespace: str, expected: Sequence[str] = ()) -> list[str]:
+def problems(client: Client, namespace: str, named: Sequence[str] = (), joined: Sequence[str] = ()) -> list[str]:
+    """Nodes that are `named` must have a NIC. Those that were just `joined` may have none."""
     found = workload_problems(client, namespace)
     current = client.find(url("nicclusterpolicies", None, _POLICY))
     if not current:
@@ -89,25 +99,25 @@ def problems(client: Client, namespace: str, expected: Sequence[str] = ()) -> li
             if x["state"] in ("notReady", "error")
         ]
         found.append(f"the NicClusterPolicy is {status.get('state', 'not reconciled')}. {', '.join(parts)}".strip())
-    nodes = {name_of(node): node for node in every(client, url("nodes"), f"{_HAS_NIC}=true")}
-    if not nodes:
-        return [*found, f"no node has an NVIDIA NIC, by the label {_HAS_NIC} of Node Feature Discovery"]
-    for name in sorted(set(expected or nodes) - quarantined(client)):
-        if name not in nodes:
-            found.append(f"node {name} has no NVIDIA NIC, by the label {_HAS_NIC}")
-        elif labels_of(nodes[name]).get("network.nvidia.com/operator.mofed.wait") == "true":
-            found.append(f"node {name} is waiting for the NIC driver")
-        else:
-            found += [f"node {name} offers no {each}" for each in _resources(current) if not offers(nodes[name], each)]
-    return found
+    if version := at(current, "spec.ofedDriver.version"):
+        remedy = "Delete the pod, or set ofedDriver.upgradePolicy.autoUpgrade in network_operator_policy"
+        found += [f"{each}. {remedy}" for each in outdated_drivers(client, namespace, _DRIVER_PODS, version)]
+    return found + _node_problems(every(client, url("nodes")), current, named, joined)
 
 
 def check(step: Step, settings: Settings) -> None:
+    derives_tag = settings.rdma_resource and not at(settings.policy, "rdmaSharedDevicePlugin.version")
+    if settings.state == "present" and derives_tag and () < numbers(settings.version) < (25, 7):
+        raise ReadinessError(
+            f"The RDMA device plugin has no image that is tagged for Network Operator {settings.version}. Use 25.7 or "
+            "later, or set rdmaSharedDevicePlugin.version and its repository in network_operator_policy."
+        )
     step.announce()
 
 
 def install(step: Step, settings: Settings) -> None:
-    helm.install(step, helm.wanted(step, settings, values(settings), privileged=True))
+    want = helm.wanted(step, settings, values(settings), privileged=True)
+    helm.install(step, replace(want, others_crd_groups=("k8s.cni.cncf.io",)))  # Multus may have brought its own
 
 
 def configure(step: Step, settings: Settings) -> None:
@@ -120,8 +130,11 @@ def configure(step: Step, settings: Settings) -> None:
 
 
 def wait(step: Step, settings: Settings) -> None:
+    joined = step.earlier.get("nodes", [])
     step.wait(
-        "the Network Operator", settings.timeout, lambda: problems(step.client, settings.namespace, settings.nodes)
+        "the Network Operator",
+        settings.timeout,
+        lambda: problems(step.client, settings.namespace, settings.nodes, joined),
     )
 
 
@@ -133,6 +146,54 @@ def remove(step: Step, settings: Settings) -> None:
         step.client.delete(address)
     step.wait("the policy to go", settings.timeout, lambda: remaining(step.client, "nicclusterpolicies"))
     helm.remove(step, settings.namespace, settings.release, settings.timeout)
+
+
+def _gpu_or_named_nodes(names: Sequence[str]) -> Object:
+    """Left to itself, the operator replaces the NIC driver of every node that has such a NIC."""
+    terms = [{"matchExpressions": [{"key": label, "operator": "In", "values": ["true"]}]} for label in GPU_LABELS]
+    terms += [{"matchFields": [{"key": "metadata.name", "operator": "In", "values": [name]}]} for name in names]
+    return {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}
+
+
+def _node_problems(nodes: list[Object], current: Object, named: Sequence[str], joined: Sequence[str]) -> list[str]:
+    affinity = at(current, "spec.nodeAffinity", {})
+    with_nic = {name_of(x): x for x in nodes if labels_of(x).get(_HAS_NIC) == "true" and matches(x, affinity)}
+    awaited = set(named) or {name for name, x in with_nic.items() if name in joined or not _repelling(x, current)}
+    if not awaited:
+        return [
+            f"no node with a GPU has an NVIDIA NIC, by the label {_HAS_NIC} of Node Feature Discovery, and taints "
+            "that the policy tolerates. Name other nodes in network_operator_nodes"
+        ]
+    found = [
+        f"node {name_of(node)} has no labels of Node Feature Discovery yet"
+        for node in nodes
+        if name_of(node) in joined and not named and not is_quarantined(node)
+        if not any(label.startswith(_FEATURES) for label in labels_of(node))
+    ]
+    for name in sorted(awaited - {name_of(node) for node in nodes if is_quarantined(node)}):
+        found += _shortfalls(with_nic[name], current) if name in with_nic else [_without_nic(name)]
+    return found
+
+
+def _without_nic(name: str) -> str:
+    return f"node {name} has no NVIDIA NIC, by the label {_HAS_NIC}, or is outside the policy's nodeAffinity"
+
+
+def _shortfalls(node: Object, current: Object) -> list[str]:
+    name = name_of(node)
+    if labels_of(node).get("network.nvidia.com/operator.mofed.wait") == "true":
+        found = [f"node {name} is waiting for the NIC driver"]
+    else:
+        found = [f"node {name} offers no {each}" for each in _resources(current) if not offers(node, each)]
+    if found and (taints := _repelling(node, current)):
+        return [f"node {name} has the taint {taints[0]}. Add it to the tolerations in network_operator_policy"]
+    return found
+
+
+def _repelling(node: Object, current: Object) -> list[str]:
+    """Kubernetes' own taints are left out, since they pass."""
+    taints = untolerated(node, [GPU, *at(current, "spec.tolerations", [])])
+    return [key for key in taints if not key.startswith("node.kubernetes.io/")]
 
 
 def _resources(current: Object) -> list[str]:

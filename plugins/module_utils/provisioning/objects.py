@@ -22,7 +22,12 @@ _GROUPS = {
 }
 _PREFIXES = {resource: f"/apis/{group}" for group, resources in _GROUPS.items() for resource in resources.split()}
 RELEASE_ANNOTATION = "meta.helm.sh/release-name"
-_GPU_LABELS = ("nvidia.com/gpu.present", "feature.node.kubernetes.io/pci-10de.present")
+CONTROL_PLANE_ROLE = "node-role.kubernetes.io/control-plane"
+# The GPU Operator's own label, and the forms in which Node Feature Discovery reports NVIDIA's PCI devices.
+GPU_LABELS = (
+    "nvidia.com/gpu.present",
+    *(f"feature.node.kubernetes.io/pci-{device}.present" for device in ("10de", "0300_10de", "0302_10de")),
+)
 
 
 def url(resource: str, namespace: str | None = None, name: str | None = None) -> str:
@@ -84,6 +89,11 @@ def is_quarantined(node: Object) -> bool:
     return QUARANTINED_TAINT in taint_keys(node)
 
 
+def without_control_plane(nodes: list[Object]) -> list[Object]:
+    """Less those whose taint reserves them for the control plane, unless there are no others."""
+    return [node for node in nodes if CONTROL_PLANE_ROLE not in taint_keys(node)] or nodes
+
+
 def quarantined(client: Client) -> set[str]:
     """Nothing waits for these nodes. They may stay broken until they are repaired."""
     return {name_of(node) for node in every(client, url("nodes")) if is_quarantined(node)}
@@ -100,7 +110,7 @@ def offers(node: Object, resource: str) -> bool:
 
 
 def has_gpu(node: Object) -> bool:
-    return any(labels_of(node).get(label) == "true" for label in _GPU_LABELS) or offers(node, "nvidia.com/gpu")
+    return any(labels_of(node).get(label) == "true" for label in GPU_LABELS) or offers(node, "nvidia.com/gpu")
 
 
 def because(detail: Object) -> str:
@@ -136,6 +146,17 @@ def _doing(state: Object) -> str:
 
 def pod_problems(client: Client, namespace: str, selector: str = "") -> list[str]:
     return [problem for pod in every(client, url("pods", namespace), selector) if (problem := pod_problem(pod))]
+
+
+def outdated_drivers(client: Client, namespace: str, selector: str, version: str) -> list[str]:
+    """A driver's DaemonSet replaces no pod itself, and its operator's `ready` may date from before the change."""
+    excused = quarantined(client)
+    return [
+        f"pod {full_name(pod)} on {pod['spec'].get('nodeName')} does not run the driver {version} yet"
+        for pod in every(client, url("pods", namespace), selector)
+        if pod["spec"].get("nodeName") not in excused
+        and not any(version in container["image"] for container in pod["spec"]["containers"])
+    ]
 
 
 def rollout_problems(client: Client, resource: str, workload: Object) -> list[str]:

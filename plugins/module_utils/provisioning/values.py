@@ -10,7 +10,7 @@ from ..errors import ReadinessError
 from ..fleet.nodes import QUARANTINED_TAINT, UNCERTIFIED_TAINT
 from ..kube.client import Object
 from ..kube.editing import update
-from .objects import full_name, url_of
+from .objects import CONTROL_PLANE_ROLE, full_name, url_of
 from .step import Step
 
 
@@ -18,7 +18,7 @@ def toleration(key: str) -> Object:
     return {"key": key, "operator": "Exists", "effect": "NoSchedule"}
 
 
-CONTROL_PLANE = toleration("node-role.kubernetes.io/control-plane")
+CONTROL_PLANE = toleration(CONTROL_PLANE_ROLE)
 GPU = toleration("nvidia.com/gpu")
 UNCERTIFIED = toleration(UNCERTIFIED_TAINT)
 # A quarantined node keeps its drivers, or it could never be certified again.

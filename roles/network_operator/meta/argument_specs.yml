@@ -74,9 +74,11 @@ argument_specs:
         type: str
         default: rdma_shared_device_a
       network_operator_policy:
-        description: The NicClusterPolicy's spec, merged over the role's.
+        description: The NicClusterPolicy's spec, merged over the role's. A C(nodeAffinity) replaces the role's.
         type: dict
       network_operator_nodes:
-        description: Nodes that must become ready. By default all with an NVIDIA NIC.
+        description: >-
+          Nodes that must become ready, and that get the driver even without a GPU. By default those with a GPU, an
+          NVIDIA NIC and no taint that keeps the operator off.
         type: list
         elements: str

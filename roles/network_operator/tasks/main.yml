@@ -14,7 +14,7 @@
       readiness.gpu._provision:
         step: network_operator.configure
 
-    - name: Wait until every node with a NIC is ready
+    - name: Wait until every GPU node with a NIC is ready
       readiness.gpu._provision:
         step: network_operator.wait
 
