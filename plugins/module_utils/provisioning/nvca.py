@@ -14,7 +14,7 @@ from . import helm, nvca_prerequisites, releases
 from .charts import Source
 from .objects import every, full_name, remaining, status_of, url, url_of, workload_problems
 from .releases import Release
-from .settings import ReleaseSettings, Version, numbers
+from .settings import ReleaseSettings, Version, Words, numbers
 from .step import Step
 from .values import at, merged, nested
 
@@ -45,6 +45,14 @@ _MODES = {
         "nats_url": "selfManaged.natsURL",
     },
 }
+# The self-managed chart names no image. These are the values that its own installer fills, and each one's image.
+_SELF_IMAGES = {
+    "image.repository": "nvca-operator",
+    "nvcaImage.repositoryOverride": "nvca",
+    "selfManaged.imageCredHelper.imageRepository": "nvcf-image-credential-helper",
+}
+_NGC_REGISTRY = "nvcr.io/"
+_SELF_REPOSITORY = f"{_NGC_REGISTRY}nvidia/nvcf"
 _IMMUTABLE = ("cloud_provider", "region", "cluster_group_id", "cluster_group_name")
 
 
@@ -64,6 +72,8 @@ class Settings(ReleaseSettings):
     icms_url: str
     reval_url: str
     nats_url: str
+    image_repository: str
+    image_pull_secrets: Words
     min_kubernetes: Version
     max_kubernetes: Version
     caching: bool
@@ -83,6 +93,8 @@ def validate(settings: Settings) -> None:
         raise ReadinessError(
             f"nvca_mode {settings.mode} has no use for {', '.join(extra)}. Unset it, or change the mode."
         )
+    if settings.image_repository and settings.mode != "self-managed":
+        raise ReadinessError(f"nvca_mode {settings.mode} has no use for nvca_image_repository. Use nvca_values.")
     if settings.repository and not settings.chart:
         raise ReadinessError("nvca_repository needs nvca_chart, the chart's name in it.")
     if settings.agent_version and len(numbers(settings.agent_version)) != 3:
@@ -94,10 +106,17 @@ def validate(settings: Settings) -> None:
 def values(settings: Settings, identity: Object) -> Object:
     ours: Object = {path: settings.text(name) for name, path in _MODES[settings.mode].items()}
     ours["ngcConfig.clusterSource"] = settings.mode
+    repository = settings.image_repository.rstrip("/") or _SELF_REPOSITORY
+    if settings.mode == "self-managed":
+        ours |= {path: f"{repository}/{image}" for path, image in _SELF_IMAGES.items()}
+    if settings.image_repository:  # NVIDIA's list of published images has no samba in the usual folder
+        ours["selfManaged.sharedStorage.imageRepository"] = f"{repository}/samba"
     if key := settings.text("service_key"):
         ours["ngcConfig.serviceKey"] = key
-    else:
+    if not key or not repository.startswith(_NGC_REGISTRY):  # the chart would make the key a mirror's password
         ours["generateImagePullSecret"] = False
+    if settings.image_pull_secrets:
+        ours["imagePullSecrets"] = [{"name": name} for name in settings.image_pull_secrets]
     return merged(nested(ours | identity), settings.values)
 
 
@@ -144,6 +163,12 @@ def check(step: Step, settings: Settings) -> Object:
         return {"held": True}
     if current and settings.mode == "helm-managed":
         _refuse_new_identity(settings, current)
+    secrets = {name: step.client.find(url("secrets", settings.namespace, name)) for name in settings.image_pull_secrets}
+    if missing := [name for name, secret in secrets.items() if not secret]:
+        raise ReadinessError(
+            f"nvca_image_pull_secrets: namespace {settings.namespace} has no Secret {some(missing)}. Create it there, "
+            f"and in {_AGENT_NAMESPACE} and nvcf-backend."
+        )
     step.warnings += nvca_prerequisites.version_warnings(version, settings.min_kubernetes, settings.max_kubernetes)
     nvca_prerequisites.require(step, first=not current, caching=settings.caching, smb=settings.mode == "self-managed")
     return {"held": False}

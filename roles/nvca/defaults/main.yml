@@ -27,6 +27,8 @@ nvca_cloud_provider: ""
 nvca_icms_url: ""
 nvca_reval_url: ""
 nvca_nats_url: ""
+nvca_image_repository: ""
+nvca_image_pull_secrets: []
 
 nvca_min_kubernetes: "1.25"
 nvca_max_kubernetes: "1.32"

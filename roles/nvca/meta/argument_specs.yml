@@ -107,6 +107,15 @@ argument_specs:
       nvca_nats_url:
         description: For V(self-managed), its NATS.
         type: str
+      nvca_image_repository:
+        description: >-
+          For V(self-managed), the folder of the images C(nvca-operator), C(nvca), C(nvcf-image-credential-helper) and
+          C(samba). By default NGC's C(nvidia/nvcf).
+        type: str
+      nvca_image_pull_secrets:
+        description: Secrets with which to pull the images. They must exist in C(nvca_namespace).
+        type: list
+        elements: str
       nvca_min_kubernetes:
         description: A Kubernetes older than this draws a warning.
         type: str
