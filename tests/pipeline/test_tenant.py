@@ -2,9 +2,13 @@
 
 import json
 import subprocess
+import threading
 
 import pytest
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
+from lab import pki
+from lab.standins import platform
+from lab.standins.site import Site
 from support import ROOT
 from support.builders import category, document
 from support.labs import eventually
@@ -93,8 +97,40 @@ def test_the_default_tenant_runs_a_gpu_job_and_is_refused_each_escape(four, tmp_
     assert tenant("get pods --output=jsonpath={..nodeName}").stdout in four.released()
 
     four.fault()
-    four.handoff(CHECKS, tenant_kubeconfig=str(file), tenant_role="cluster-admin")
+    four.handoff(CHECKS, {"validate_certs": False}, tenant_kubeconfig=str(file), tenant_role="cluster-admin")
+    assert "certificate-authority-data" in file.read_text(), "the tenant verifies, though we did not"
     assert tenant("auth can-i * *").stdout == "yes\n"
+
+
+@pytest.fixture
+def behind_platform(four, tmp_path):
+    """The Platform's stand-in, with an authority of its own, and the parameters that reach the cluster through it."""
+    site = Site.create(tmp_path, {"tenant": str(four.directory)})
+    pki.create(tmp_path / "keys", ["127.0.0.1"])
+    with site.state() as state:
+        state["instances"]["default/a"] = platform.instance("default", "a", "service")
+    with platform.server(site, "127.0.0.1", tmp_path / "keys") as server:
+        threading.Thread(target=server.serve_forever, args=[0.05]).start()
+        host = f"https://127.0.0.1:{server.server_port}/kubernetes/project/default/virtualcluster/a"
+        yield site, {"kubeconfig": None, "host": host, "api_key": site.new_access_key("key"), "validate_certs": False}
+        server.shutdown()
+
+
+def test_a_tenant_behind_vcluster_platform_gets_a_file_that_logs_in(four, behind_platform, tmp_path):
+    (site, params), file = behind_platform, tmp_path / "tenant.yaml"
+    settings = {"tenant_kubeconfig": str(file), "tenant_role": "view"}
+    with pytest.raises(ReadinessError, match=r"refuses the cluster's own tokens.*Turn on forwardToken"):
+        four.handoff(CHECKS, params, **settings)
+    with pytest.raises(ReadinessError, match="could not verify the certificate"):
+        four.handoff(CHECKS, tenant_server=params["host"], **settings)
+    assert (four.released(), file.exists()) == ([], False)
+
+    with site.state() as state:
+        state["instances"]["default/a"]["spec"]["template"]["forwardToken"] = True
+    lines = four.handoff(CHECKS, params, **settings)["lines"]
+    argv = [BIN / "kubectl", f"--kubeconfig={file}", f"--cache-dir={tmp_path}", "auth", "whoami"]
+    assert ACCOUNT in subprocess.run(argv, capture_output=True, text=True).stdout
+    assert any("does not verify the certificate" in line for line in lines)
 
 
 def test_a_tenant_takes_over_no_file_and_no_namespace(four, tmp_path):

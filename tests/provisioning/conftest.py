@@ -7,7 +7,7 @@ from support.labs import simulated
 from support.provisioning import TAINT, Workplace, need_shared_charts
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def _site(tmp_path_factory):
     need_shared_charts()
     cluster, tenant, standins = map(tmp_path_factory.mktemp, ("cluster", "tenant", "standins"))
@@ -34,7 +34,10 @@ def released(_site, tmp_path):
     place.tool("kubectl", "patch", "nodes", "gpu-0000", "gpu-0001", "--type=merge", '--patch={"spec":{"taints":[]}}')
     for record in place.items("secrets", "--all-namespaces", "--selector=owner=helm"):
         metadata = record["metadata"]
-        place.tool("helm", "uninstall", "--ignore-not-found", f"-n{metadata['namespace']}", metadata["labels"]["name"])
+        flags = ["--ignore-not-found", "--no-hooks", f"--namespace={metadata['namespace']}"]
+        place.tool("helm", "uninstall", *flags, metadata["labels"]["name"])
+    with site.state() as state:
+        state["instances"] = {}
 
 
 @pytest.fixture

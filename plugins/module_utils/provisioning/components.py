@@ -34,7 +34,7 @@ def _gpu_operator(client: Client, release: Release) -> list[str]:
 
 # Each one's charts, its test, and a CRD that shows an installation by other means than Helm.
 _COMPONENTS: dict[str, tuple[tuple[str, ...], Probe, str | None]] = {
-    "vcluster_platform": ((vcluster_platform.CHART,), _running, None),
+    "vcluster_platform": (vcluster_platform.CHARTS, _running, None),
     "vcluster": ((vcluster.CHART,), _running, None),
     "prometheus_crds": (
         (prometheus_crds.CHART,),

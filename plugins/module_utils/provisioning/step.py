@@ -95,10 +95,13 @@ class Step:
             raise ToolError(_last_words(reply.get("stderr") or reply.get("module_stderr") or reply.get("msg", "")))
         return reply
 
+    def require(self, program: str) -> None:
+        if not shutil.which(program):
+            raise ReadinessError(f"The role {self.role} needs `{program}` on the controller's PATH. Install it.")
+
     def run(self, *argv: str, seconds: float = 300, environ: Mapping[str, str] | None = None) -> str:
         """A program's standard output. Arguments are visible to every user of the machine: pass no secret."""
-        if not shutil.which(argv[0]):
-            raise ReadinessError(f"The role {self.role} needs `{argv[0]}` on the controller's PATH. Install it.")
+        self.require(argv[0])
         title = " ".join(argv[: next((n for n, word in enumerate(argv) if word.startswith("-")), None)])
         try:
             done = subprocess.run(

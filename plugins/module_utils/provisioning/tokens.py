@@ -16,6 +16,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from ..errors import ReadinessError
 from ..kube.client import Client, Object
 from ..units import format_time, parse_duration
+from .authorities import cluster_authority
 from .objects import url
 from .values import at
 
@@ -47,7 +48,7 @@ def target(client: Client, endpoint: str = "") -> Target:
     if script and not script.startswith("https://"):
         raise ReadinessError(f"The cluster's {_SCRIPT_ENDPOINT} is {script}. A token is sent over https only.")
     networks = {kind: at(cluster, f"networking.{kind}Subnet") for kind in ("pod", "service")}
-    ca_cert = client.get(url("configmaps", "kube-system", "kube-root-ca.crt"))["data"]["ca.crt"]
+    ca_cert = cluster_authority(client)
     return Target(endpoint, ca_cert, script, {kind: cidr for kind, cidr in networks.items() if cidr})
 
 

@@ -10,8 +10,10 @@ from pathlib import Path
 
 from ..errors import ReadinessError, some
 from ..fleet.nodes import UNCERTIFIED_TAINT
-from ..kube.client import Client, Object
-from . import access, helm, releases, vcluster_platform
+from ..kube.client import Object
+from . import access, helm, releases, vcluster_platform, vcluster_registration
+from .access import Access
+from .authorities import certificates, cluster_authority
 from .charts import Source, fetch, same_version
 from .networks import overlaps
 from .objects import every, name_of, secret_text, status_of, url, workload_problems
@@ -45,6 +47,7 @@ class Settings(PlatformSettings):
     service_cidr: str
     reserved_cidrs: Words
     uncertified: bool
+    forward_tokens: bool
 
     @property
     def file(self) -> Path:
@@ -111,6 +114,16 @@ def refuse_conversion(current: Release, chosen: Object) -> None:
             )
 
 
+def check_settings(step: Step, settings: Settings) -> None:
+    """What can be refused before the host cluster exists, and so before any VM costs money."""
+    refuse_unworkable(values(settings))
+    vcluster_platform.refuse_unusable_password(settings)
+    if not settings.file.exists() and not step.check_mode:
+        step.require("vcluster")
+        if not settings.can_log_in:
+            raise ReadinessError("To make a tenant, set vcluster_platform_password or vcluster_platform_access_key.")
+
+
 def check(step: Step, settings: Settings) -> None:
     if step.access.context.startswith(_CONTEXT):
         raise ReadinessError(f"{step.access.origin} is a tenant's. Set vcluster_host_kubeconfig to the host cluster's.")
@@ -126,11 +139,21 @@ def check(step: Step, settings: Settings) -> None:
         return
     chosen = values(settings)
     refuse_unworkable(chosen)
+    vcluster_platform.refuse_unusable_password(settings)
     if current:
         refuse_conversion(current, chosen)
+    if current and (known := vcluster_registration.find(step.client, current)) and known.project != settings.project:
+        raise ReadinessError(
+            f"The tenant {current.namespace}/{current.name} is in the Platform's project {known.project}, and cannot "
+            f"be moved. Set vcluster_project to {known.project}."
+        )
     own = {f"vcluster_{kind}_cidr": str(at(chosen, f"networking.{kind}CIDR", "")) for kind in ("pod", "service")}
     if found := overlaps(own, _ranges_in_use(step, settings)):
         raise ReadinessError(f"Choose address ranges that nothing else uses:\n{listed(found)}")
+    # GKE picks its pods' range by itself, and the tenant does not talk to those pods, so this is no reason to stop.
+    secondary = at(step.earlier, "gcp_infrastructure.secondary_ranges", {})
+    for clash in overlaps(own, {f"the secondary range {name}": cidr for name, cidr in secondary.items()}):
+        step.warnings.append(f"{clash}. The tenant's nodes and pods will not reach those addresses of the VPC.")
 
 
 def install_platform(step: Step, settings: Settings) -> None:
@@ -149,13 +172,16 @@ def create(step: Step, settings: Settings) -> None:
         chart, version = fetch(step, source)
         want = helm.Wanted(settings.name, settings.namespace, source, settings.timeout, chosen)
         if step.change(helm.describe(current, want)):
-            flags = [f"--namespace={settings.namespace}", "--driver=helm", f"--project={settings.project}"]
-            flags += [f"--chart-version={version}", f"--local-chart-dir={chart}"]
-            flags += [f"--values={step.write('values.yaml', chosen)}", "--add", "--connect=false", "--upgrade"]
-            try:
-                cli(step, settings, "create", settings.name, *flags)
-            except ToolError as error:
-                raise _explained(step, settings, error) from None
+            if not current:
+                vcluster_registration.delete_leftover(step.client, settings.namespace)
+            # With Helm, `create` refuses --project, and its --add always means the project "default".
+            add = f"--add={'true' if settings.project == 'default' else 'false'}"
+            flags = ["--driver=helm", f"--chart-version={version}", f"--local-chart-dir={chart}", add]
+            flags += [f"--values={step.write('values.yaml', chosen)}", "--connect=false", "--upgrade"]
+            _make(step, settings, "create", settings.name, *flags)
+    unregistered = (tenant := _tenant(step, settings)) and not vcluster_registration.find(step.client, tenant)
+    if unregistered and step.change(f"add the tenant to the Platform's project {settings.project}"):
+        _make(step, settings, "platform", "add", "vcluster", settings.name, f"--project={settings.project}")
 
     def unready() -> list[str]:
         secret = step.client.find(url("secrets", settings.namespace, f"vc-{settings.name}"))
@@ -167,32 +193,29 @@ def create(step: Step, settings: Settings) -> None:
 
 def connect(step: Step, settings: Settings) -> Object:
     """Leaves a working kubeconfig if the tenant exists."""
-    current = _tenant(step, settings)
-    works = bool(current) and settings.file.exists() and not _trouble(step, settings.file)
-    if current and not works and step.change(f"write the tenant's kubeconfig to {settings.file}"):
-        if at(current.values, "exportKubeConfig.server"):
-            text = secret_text(step.client.find(url("secrets", settings.namespace, f"vc-{settings.name}")), "config")
-        else:
-            flags = [f"--project={settings.project}", "--print", "--silent", "--background-proxy=false"]
-            text = cli(step, settings, "platform", "connect", "vcluster", settings.name, *flags)
-        found = access.from_text(text, "the kubeconfig that vCluster gave")
-        step.secrets += found.secrets
-        _write_private(settings.file, json.dumps(found.kubeconfig(settings.tenant_context), indent=2))
-        step.wait("the tenant's API", settings.timeout, lambda: _trouble(step, settings.file))
-        works = True
-    if works and _identity(_client(step, settings.file)) == _identity(step.client):
-        raise ReadinessError(
-            f"{settings.file} leads to the host cluster, not to the tenant. Check the Platform's address."
-        )
-    return {"kubeconfig": str(settings.file), "reachable": works, "host": step.reference}
+    reply = {"kubeconfig": str(settings.file), "host": step.reference}
+    if not (current := _tenant(step, settings)):
+        return reply | {"reachable": False}
+    login = access.resolve({"kubeconfig": str(settings.file)}, {}) if settings.file.exists() else None
+    if not login or _trouble(step, login) or not _leads_to(step, login, current):
+        if not step.change(f"write the tenant's kubeconfig to {settings.file}"):
+            return reply | {"reachable": False}
+        login = _log_in(step, settings, current)
+        _write_private(settings.file, json.dumps(login.kubeconfig(settings.tenant_context), indent=2))
+    proxied = not at(current.values, "exportKubeConfig.server")
+    if proxied and settings.forward_tokens and settings.state == "present":
+        platform = vcluster_platform.address(step, settings) or login.cluster["server"].partition("/kubernetes/")[0]
+        vcluster_registration.forward_tokens(step, current, login, platform)
+    return reply | {"reachable": True}
 
 
 def remove(step: Step, settings: Settings) -> Object:
     current = helm.settled(step, settings.namespace, settings.name, settings.timeout)
     if current and step.change(f"delete the tenant {settings.namespace}/{settings.name}, with its data"):
         flags = [f"--namespace={settings.namespace}", "--driver=helm", "--ignore-not-found"]
-        can_log_in = settings.platform_access_key.get_secret_value() or settings.platform_password.get_secret_value()
-        cli(step, settings, "delete", settings.name, *flags, login=bool(can_log_in))
+        cli(step, settings, "delete", settings.name, *flags, login=settings.can_log_in)
+        if not settings.can_log_in:
+            step.warnings.append(f"With no login, the Platform's record of {settings.name} is kept. Delete it there.")
         step.wait(
             "the tenant to go", settings.timeout, lambda: ["its release remains"] if _tenant(step, settings) else []
         )
@@ -202,9 +225,7 @@ def remove(step: Step, settings: Settings) -> Object:
 
 
 def remove_platform(step: Step, settings: Settings) -> None:
-    if not settings.platform_remove or not releases.find(
-        step.client, settings.platform_namespace, vcluster_platform.RELEASE
-    ):
+    if not settings.platform_remove or not vcluster_platform.find(step, settings):
         return
     tenants = [f"{each.namespace}/{each.name}" for each in releases.installed(step.client) if each.chart == CHART]
     if others := [name for name in tenants if name != f"{settings.namespace}/{settings.name}"]:
@@ -231,6 +252,13 @@ def _ranges_in_use(step: Step, settings: Settings) -> dict[str, str]:
     }
 
 
+def _make(step: Step, settings: Settings, *arguments: str) -> None:
+    try:
+        cli(step, settings, *arguments, f"--namespace={settings.namespace}")
+    except ToolError as error:
+        raise _explained(step, settings, error) from None
+
+
 def _explained(step: Step, settings: Settings, error: ToolError) -> ReadinessError:
     if "license limits are exceeded" not in str(error):
         return helm.failure(step, "The tenant could not be created", settings.namespace, error)
@@ -248,19 +276,44 @@ def _is_ours(settings: Settings) -> bool:
         return False
 
 
-def _client(step: Step, file: Path) -> Client:
-    found = access.resolve({"kubeconfig": str(file)}, {})
-    step.secrets += found.secrets
-    return found.client()
+def _log_in(step: Step, settings: Settings, tenant: Release) -> Access:
+    if at(tenant.values, "exportKubeConfig.server"):
+        text = _exported(step, tenant, "config")
+    elif known := vcluster_registration.find(step.client, tenant):
+        flags = [f"--project={known.project}", "--print", "--silent", "--background-proxy=false"]
+        text = cli(step, settings, "platform", "connect", "vcluster", known.name, *flags)
+    else:
+        raise ReadinessError(
+            f"The tenant {tenant.namespace}/{tenant.name} is not registered with a Platform. Run provision to register "
+            "it, or to delete it leave only vcluster in provision_components."
+        )
+    login = access.from_text(text, "the kubeconfig that vCluster gave")
+    step.wait("the tenant's API", settings.timeout, lambda: _trouble(step, login))
+    if not _leads_to(step, login, tenant):
+        raise ReadinessError(
+            f"{login.cluster['server']} leads to another cluster than the tenant {tenant.namespace}/{tenant.name}: "
+            f"its certificate authority is not the one in Secret vc-{tenant.name}. Check vcluster_platform_url, and "
+            "the tenant's name in the Platform."
+        )
+    return login
 
 
-def _identity(client: Client) -> str:
-    return str(client.get(url("namespaces", None, "kube-system"))["metadata"]["uid"])
+def _exported(step: Step, tenant: Release, key: str) -> str:
+    return secret_text(step.client.find(url("secrets", tenant.namespace, f"vc-{tenant.name}")), key)
 
 
-def _trouble(step: Step, file: Path) -> list[str]:
+def _leads_to(step: Step, login: Access, tenant: Release) -> bool:
+    # With exportKubeConfig.insecure the exported Secret holds no authority, and only the control plane's own does.
+    expected = _exported(step, tenant, "certificate-authority") or secret_text(
+        step.client.find(url("secrets", tenant.namespace, f"{tenant.name}-certs")), "ca.crt"
+    )
+    return bool(certificates(expected) & certificates(cluster_authority(login.client())))
+
+
+def _trouble(step: Step, login: Access) -> list[str]:
+    step.secrets += login.secrets
     try:
-        _identity(_client(step, file))
+        cluster_authority(login.client())
     except ReadinessError as error:
         return [str(error)]
     return []

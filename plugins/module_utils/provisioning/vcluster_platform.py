@@ -13,12 +13,13 @@ from ..web import request
 from . import helm, releases
 from .charts import Source
 from .objects import secret_text, url, workload_problems
+from .releases import Release
 from .settings import ChartSettings, Name, Version, numbers
 from .step import Step
 from .values import at, merged, nested
 
-CHART = "vcluster-platform"
-RELEASE = "loft"  # the name by which the CLI knows it
+CHARTS = ("vcluster-platform", "loft")  # one chart, published under two names
+_RELEASE = "loft"  # the name that the CLI gives it
 
 
 class PlatformSettings(ChartSettings):
@@ -33,10 +34,38 @@ class PlatformSettings(ChartSettings):
     platform_access_key: SecretStr
     platform_validate_certs: bool
 
+    @property
+    def can_log_in(self) -> bool:
+        return bool(self.platform_access_key.get_secret_value() or self.platform_password.get_secret_value())
+
+
+def find(step: Step, settings: PlatformSettings) -> Release | None:
+    """By its chart, since the release may have any name. Its objects' names are fixed, so a cluster has one."""
+    found = next((each for each in releases.installed(step.client) if each.chart in CHARTS), None)
+    if found and at(found.values, "agentOnly"):
+        raise ReadinessError(
+            f"The {found} is the agent of a Platform that runs elsewhere. Set vcluster_platform_url to that one, and "
+            "turn vcluster_platform_install and vcluster_platform_remove off."
+        )
+    if found and found.namespace != settings.platform_namespace:
+        raise ReadinessError(
+            f"vCluster Platform is already installed as {found}. Set vcluster_platform_namespace to {found.namespace}."
+        )
+    return found
+
+
+def refuse_unusable_password(settings: PlatformSettings) -> None:
+    given_to_chart = settings.platform_install and not at(settings.platform_values, "admin.password")
+    if given_to_chart and settings.platform_password.get_secret_value().startswith("$"):
+        raise ReadinessError(
+            "vcluster_platform_password begins with $. The Platform's chart would take it for the name of an "
+            "environment variable, and show it in the Deployment. Choose another password."
+        )
+
 
 def install(step: Step, settings: PlatformSettings) -> None:
     """With Helm: `vcluster platform start` does the same, but prints the password and passes it as an argument."""
-    current = releases.find(step.client, settings.platform_namespace, RELEASE)
+    current = find(step, settings)
     if current and numbers(current.version) > numbers(settings.platform_version) > ():
         raise ReadinessError(
             f"vCluster Platform is at {current.version}, and other tenants may depend on it, so it is not taken "
@@ -51,11 +80,12 @@ def install(step: Step, settings: PlatformSettings) -> None:
         raise ReadinessError("Set vcluster_platform_password: the chart's own default for the admin is public.")
     step.secrets.append(str(at(values, "admin.password", "")))
     source = Source("vcluster_platform", settings.platform_chart, settings.repository, settings.platform_version)
-    helm.install(step, helm.Wanted(RELEASE, settings.platform_namespace, source, settings.timeout, values))
+    name = current.name if current else _RELEASE
+    helm.install(step, helm.Wanted(name, settings.platform_namespace, source, settings.timeout, values))
 
     def unready() -> list[str]:
         nameless = [] if address(step, settings) else ["it has no loft.host name yet; or set vcluster_platform_url"]
-        return workload_problems(step.client, settings.platform_namespace, RELEASE) or nameless
+        return workload_problems(step.client, settings.platform_namespace, name) or nameless
 
     step.wait("vCluster Platform", settings.timeout, unready)
 
@@ -80,7 +110,7 @@ def _login(step: Step, settings: PlatformSettings) -> dict[str, Any]:
     password = settings.platform_password.get_secret_value()
     if not host:
         raise ReadinessError("The Platform's address is not known. Set vcluster_platform_url.")
-    if not key and not password:
+    if not settings.can_log_in:
         raise ReadinessError(f"To log in to {host}, set vcluster_platform_access_key or vcluster_platform_password.")
     if not key:
         keys: list[str] = []

@@ -10,6 +10,7 @@ vcluster_namespace: "tenant-{{ vcluster_name }}"
 vcluster_project: default
 vcluster_kubeconfig: "~/.kube/{{ vcluster_name }}.yaml"
 vcluster_kubernetes_version: ""
+vcluster_forward_tokens: true
 vcluster_vpn: true
 vcluster_node_to_node_vpn: false
 vcluster_pod_cidr: 10.64.0.0/16

@@ -41,7 +41,7 @@ argument_specs:
         description: Its namespace in the host cluster.
         type: str
       vcluster_project:
-        description: Its project in the Platform.
+        description: Its project in the Platform. Fixed at creation.
         type: str
         default: default
       vcluster_kubeconfig:
@@ -50,6 +50,12 @@ argument_specs:
       vcluster_kubernetes_version:
         description: Its Kubernetes version. By default the chart's.
         type: str
+      vcluster_forward_tokens:
+        description: >-
+          Have the Platform's proxy pass on the tenant's own tokens, which C(handoff_tenant_kubeconfig) needs. With
+          V(false) the Platform's setting is left as it is.
+        type: bool
+        default: true
       vcluster_vpn:
         description: Nodes reach the control plane through the Platform. Fixed at creation.
         type: bool
@@ -116,7 +122,7 @@ argument_specs:
         description: Its address. By default the C(loft.host) name that it is given.
         type: str
       vcluster_platform_password:
-        description: The password of its user C(admin). Needed to install it.
+        description: The password of its user C(admin). Needed to install it. It cannot begin with C($).
         type: str
         no_log: true
       vcluster_platform_access_key:

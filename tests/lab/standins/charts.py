@@ -24,18 +24,32 @@ class Chart:
     upstream: str = ""  # under chart-values/ and crds/
     crds: tuple[str, ...] = ()  # where they are not under the same name
     subchart_keys: tuple[str, ...] = ()  # those that upstream's values.yaml does not list
+    crds_folder: str = "crds"  # under templates, they belong to the release and go with it
+    unlisted_texts: tuple[str, ...] = ()  # keys that only its templates read
+    subcharts: tuple[tuple[str, str, str], ...] = ()  # each one's name, its switch, and a folder under crds/
 
 
 CHARTS = {
-    "gpu-operator": Chart(("v26.7.0", "v26.7.1"), "gpu-operator/v26.7.0", subchart_keys=_NFD),
+    "gpu-operator": Chart(
+        ("v26.7.0", "v26.7.1"), "gpu-operator/v26.7.0", ("gpu-operator/v26.7.0", "dra-driver/v0.4.1"), _NFD
+    ),
     "fake-gpu-operator": Chart(("0.2.0",)),
     "dra-driver-nvidia-gpu": Chart(("0.4.1",), "dra-driver/v0.4.1"),
     "network-operator": Chart(("26.4.1",), "network-operator/v26.4.1", subchart_keys=_NFD),
     "kubeflow-trainer": Chart(
-        ("2.2.1",), "kubeflow-trainer/v2.2.1", ("trainer/v2.2.1", "jobset/v0.11.0"), ("jobset.controller.tolerations",)
+        ("2.2.0", "2.2.1"),
+        "kubeflow-trainer/v2.2.1",
+        ("trainer/v2.2.1",),
+        ("jobset.controller.tolerations",),
+        subcharts=(("jobset", "jobset.install", "jobset/v0.11.0"),),
     ),
     "prometheus-operator-crds": Chart(("31.0.1",)),
-    "nvca-operator": Chart(("1.15.4",), "nvca-operator/v1.21.4"),
+    "nvca-operator": Chart(
+        ("1.15.4",),
+        "nvca-operator/v1.21.4",
+        crds_folder="templates",
+        unlisted_texts=("selfManaged.sharedStorage.imageRepository",),
+    ),
     "vcluster": Chart(("0.36.1",), "vcluster/v0.36.1"),
     "vcluster-platform": Chart(("4.11.0",)),
 }
@@ -64,34 +78,51 @@ def schema(name: str, upstream: str = "") -> Json:
         own: Json = json.loads((SHARED / "chart-values" / upstream / "values.schema.json").read_text())
         return own
     values = defaults(upstream)
-    for path in chart.subchart_keys:
+    for path in (*chart.subchart_keys, *chart.unlisted_texts):
         *parents, leaf = path.split(".")
         holder = values
         for key in parents:
             holder = holder.setdefault(key, {})
-        holder[leaf] = []
+        holder[leaf] = [] if path in chart.subchart_keys else ""
+    for subchart, _, _ in chart.subcharts:
+        values[subchart]["global"] = {}  # Helm adds this
     return _closed(values)
 
 
-def build(repository: Path, image: Callable[[str], str], platform: str) -> None:
+def _copy_crds(upstream: str, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for crd in (SHARED / "crds" / upstream).glob("*.yaml"):
+        shutil.copyfile(crd, folder / crd.name)
+
+
+def _describe(folder: Path, version: str, **more: object) -> None:
+    (folder / "Chart.yaml").write_text(json.dumps({"apiVersion": "v2", "name": folder.name, "version": version} | more))
+
+
+def build(repository: Path, image: Callable[[str], str], facts: dict[str, str]) -> None:
     repository.mkdir()
     for name, chart in CHARTS.items():
         folder = repository / name
         (folder / "templates").mkdir(parents=True)
         for template in ("_lab.tpl", f"{name}.yaml"):
             text = (TEMPLATES / template).read_text()
-            (folder / "templates" / template).write_text(
-                text.replace("@IMAGE@", image(name)).replace("@PLATFORM@", platform)
-            )
+            for placeholder, fact in (facts | {"@IMAGE@": image(name)}).items():
+                text = text.replace(placeholder, fact)
+            (folder / "templates" / template).write_text(text)
         if chart.upstream:
             shutil.copyfile(SHARED / "chart-values" / chart.upstream / "values.yaml", folder / "values.yaml")
             (folder / "values.schema.json").write_text(json.dumps(schema(name)))
-            (folder / "crds").mkdir()
             for crds in chart.crds or [chart.upstream]:
-                for crd in (SHARED / "crds" / crds).glob("*.yaml"):
-                    shutil.copyfile(crd, folder / "crds" / crd.name)
+                _copy_crds(crds, folder / chart.crds_folder)
+        if (own := TEMPLATES / f"{name}.crds.yaml").exists():
+            (folder / "crds").mkdir()
+            shutil.copyfile(own, folder / "crds" / own.name)
+        for subchart, _, crds in chart.subcharts:
+            _copy_crds(crds, folder / "charts" / subchart / "crds")
+            _describe(folder / "charts" / subchart, "0.0.0")
+        dependencies = [{"name": each, "version": "0.0.0", "condition": switch} for each, switch, _ in chart.subcharts]
         for version in chart.versions:
-            (folder / "Chart.yaml").write_text(json.dumps({"apiVersion": "v2", "name": name, "version": version}))
+            _describe(folder, version, dependencies=dependencies)
             with tarfile.open(repository / f"{name}-{version}.tgz", "w:gz", compresslevel=1) as archive:
                 archive.add(folder, name)
     subprocess.run([tools.BIN / "helm", "repo", "index", repository], check=True)

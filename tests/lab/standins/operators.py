@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 
-from lab.api import Api, ApiError, Json
+from lab.api import Api, ApiError
 from lab.standins.site import Site, apply, find, run_idle
 from lab.trainer.kinds import WEBHOOKS, WEBHOOKS_NAME
 
@@ -31,10 +31,9 @@ class Operators:
     def _nodes(self, label: str) -> list[str]:
         return [node["metadata"]["name"] for node in self.api.items("/api/v1/nodes", f"labelSelector={label}%3Dtrue")]
 
-    def _daemons(self, owner: str, namespace: str, name: str, label: str, tolerations: list[Json]) -> bool:
+    def _daemons(self, owner: str, namespace: str, name: str, label: str, **placement: object) -> bool:
         self.operands.setdefault(owner, set()).add(f"/apis/apps/v1/namespaces/{namespace}/daemonsets/{name}")
-        pod = {"nodeSelector": {label: "true"}, "tolerations": tolerations}
-        return run_idle(self.api, "DaemonSet", namespace, name, self.image, **pod)
+        return run_idle(self.api, "DaemonSet", namespace, name, self.image, nodeSelector={label: "true"}, **placement)
 
     def _collect(self, owner: str) -> None:
         for path in self.operands.pop(owner, ()):
@@ -47,8 +46,8 @@ class Operators:
             return
         spec = policy["spec"]
         names = ["nvidia-operator-validator", *(["nvidia-dcgm"] if spec["dcgm"]["enabled"] else [])]
-        tolerations = spec["daemonsets"]["tolerations"]
-        pending = [name for name in names if not self._daemons("gpu", namespace, name, GPU_LABEL, tolerations)]
+        pod = {"tolerations": spec["daemonsets"]["tolerations"]}
+        pending = [name for name in names if not self._daemons("gpu", namespace, name, GPU_LABEL, **pod)]
         reason = "Error" if pending else "Reconciled" if self._nodes(GPU_LABEL) else "NoGPUNodes"
         rows = [("Ready", not pending, reason, ""), ("Error", bool(pending), "OperandNotReady", " ".join(pending))]
         conditions = [
@@ -70,10 +69,11 @@ class Operators:
             return
         spec = policy["spec"]
         parts = [part for part in ("ofedDriver", "rdmaSharedDevicePlugin") if part in spec]
-        ready = {
-            part: self._daemons("network", namespace, part.lower(), NIC_LABEL, spec.get("tolerations", []))
-            for part in parts
+        placement = {
+            "tolerations": [*spec.get("tolerations", []), {"key": "nvidia.com/gpu", "operator": "Exists"}],
+            "affinity": {"nodeAffinity": spec.get("nodeAffinity", {})},
         }
+        ready = {part: self._daemons("network", namespace, part.lower(), NIC_LABEL, **placement) for part in parts}
         pods = self.api.items(f"/api/v1/namespaces/{namespace}/pods", "labelSelector=app%3Drdmashareddeviceplugin")
         for pod in (pod for pod in pods if pod["status"]["phase"] == "Running"):
             config = json.loads(spec["rdmaSharedDevicePlugin"]["config"])["configList"]
@@ -112,7 +112,8 @@ class Operators:
             return
         given = {key: base64.b64decode(value).decode() for key, value in secret["data"].items()}
         state = self.site.read()
-        known = given["clusterID"] in state["registered"].values()
+        # Only NGC's own chart, which the other modes use, names an image by itself.
+        known = given["image"] and given["clusterID"] in state["registered"].values()
         if not (known if given["mode"] == "self-managed" else given["key"] == self.site.settings["ngc_key"]):
             return
         path, version = (

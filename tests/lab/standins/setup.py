@@ -48,27 +48,15 @@ def up(directory: Path, *, gpu: Path, host: Path, tenant: Path, netns: str | Non
         "ngc_key": f"nvapi-{secrets.token_hex(24)}",
         "password": f"{secrets.token_hex(12)} '$(x)",
     }
-    state = {
-        "issued": [],
-        "activated": True,
-        "tenant": None,
-        "gcp": {},
-        "registered": {},
-        "agents": [],
-        "unhealthy_agents": [],
-    }
-    (directory / "site.json").write_text(json.dumps(settings))
-    (directory / "state.json").write_text(json.dumps(state))
-    site = Site(directory)
+    site = Site.create(directory, settings)
     _programs(directory)
     for module in ("servers", "operators"):
         processes.start(directory, module, _python(directory, module), netns)
     processes.wait_for(directory, "the stand-ins' servers", lambda: "platform" in site.read())
     # The host cluster is always a simulated one.
     images = dict.fromkeys(("vcluster", "vcluster-platform"), PRELOADED_IMAGE)
-    charts.build(
-        directory / "repository", lambda name: images.get(name, site.settings["image"]), site.read()["platform"]
-    )
+    facts = {"@PLATFORM@": site.read()["platform"], "@AUTHORITY@": json.dumps((tenant / "pki/ca.crt").read_text())}
+    charts.build(directory / "repository", lambda name: images.get(name, site.settings["image"]), facts)
     return site
 
 
@@ -86,6 +74,8 @@ def variables(site: Site) -> Json:
     )
     return {f"{role}_repository": repository for role in roles} | {
         "gpu_operator_test_image": site.settings["image"],
+        # The host tier runs Debian 12 and containerd 1.6, neither of which the real operator supports.
+        "gpu_operator_allow_unsupported": bool(site.settings["netns"]),
         "gpu_operator_test_command": ["echo", "Test PASSED"],
         "nvca_chart": f"{repository}/ngc/nvca-operator-1.15.4.tgz",
         "nvca_chart_password": "{{ lookup('env', 'NGC_KEY') }}",

@@ -17,6 +17,14 @@ class Site:
         self.directory = directory or Path(os.environ["LAB_STANDINS"])
         self.settings: Json = json.loads((self.directory / "site.json").read_text())
 
+    @classmethod
+    def create(cls, directory: Path, settings: Json) -> "Site":
+        lists = {name: [] for name in ("issued", "access_keys", "agents", "unhealthy_agents")}
+        state = {"activated": True, "tenant": None, "instances": {}, "gcp": {}, "registered": {}}
+        (directory / "site.json").write_text(json.dumps(settings))
+        (directory / "state.json").write_text(json.dumps(state | lists))
+        return cls(directory)
+
     def cluster(self, which: str) -> Path:
         """The lab that is the `gpu` cluster, the `host` cluster or the `tenant`."""
         return Path(self.settings[which])
@@ -37,6 +45,11 @@ class Site:
     def read(self) -> Json:
         with self.state() as state:
             return state
+
+    def new_access_key(self, key: str) -> str:
+        with self.state() as state:
+            state["access_keys"].append(key)
+        return self.issued(key)
 
     def issued(self, secret: str) -> str:
         """Notes a credential, so that a test can search for it."""

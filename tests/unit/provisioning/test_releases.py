@@ -16,9 +16,9 @@ def secret(packed):
     return {"type": "helm.sh/release.v1", "metadata": {"namespace": "n"}, "data": data}
 
 
-def record(name, revision=1, status="deployed", version="1.0.0"):
+def record(name, revision=1, status="deployed", version="1.0.0", chart="chart"):
     info = {"status": status, "last_deployed": "2026-01-01T00:00:00.123456789+02:00", "deleted": ""}
-    chart = {"metadata": {"name": "chart", "version": version}}
+    chart = {"metadata": {"name": chart, "version": version}}
     return gzip.compress(json.dumps({"name": name, "version": revision, "info": info, "chart": chart}).encode())
 
 
@@ -40,6 +40,6 @@ def test_a_damaged_record_hides_no_other(damaged):
 
 def test_a_newer_platform_is_not_taken_back(tmp_path):
     step = Step("vcluster", tmp_path, {}, print, None)
-    step.client = Objects(secrets=[secret(record("loft", version="4.12.1"))])
+    step.client = Objects(secrets=[secret(record("loft", version="4.12.1", chart="vcluster-platform"))])
     with pytest.raises(ReadinessError, match=r"is at 4\.12\.1, .* not taken back to 4\.11\.0"):
-        vcluster_platform.install(step, settings("vcluster"))
+        vcluster_platform.install(step, settings("vcluster", platform_namespace="n"))

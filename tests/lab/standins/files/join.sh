@@ -21,7 +21,7 @@ fi
 if [ $reset = yes ]; then kubeadm reset --force; fi
 if [ $only_reset = yes ]; then exit 0; fi
 
-# The real one installs containerd, with a configuration of its own. This host's is kept, less anything of NVIDIA's.
+# The real one is closed, and may rewrite containerd's configuration. This host's is kept, less anything of NVIDIA's.
 sed -i '/nvidia/d' /etc/containerd/config.toml
 
 config=$(mktemp)

@@ -20,3 +20,25 @@ spec:
       containers:
         - {name: main, image: "@IMAGE@", command: [sleep, infinity]}
 {{ end }}
+
+{{/* A Job that Helm runs and waits for, from (list NAME EVENTS TOLERATIONS). */}}
+{{- define "lab.hook" }}
+---
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: {{ index . 0 }}
+  annotations:
+    helm.sh/hook: {{ index . 1 }}
+    helm.sh/hook-delete-policy: hook-succeeded,before-hook-creation
+spec:
+  template:
+    spec:
+      {{- with index . 2 }}
+      tolerations: {{ toJson . }}
+      {{- end }}
+      restartPolicy: OnFailure
+      automountServiceAccountToken: false
+      containers:
+        - {name: main, image: "@IMAGE@", command: [echo, done]}
+{{ end }}

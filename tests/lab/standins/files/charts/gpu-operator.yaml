@@ -3,6 +3,7 @@
 {{ include "lab.workload" (list "Deployment" "nfd-master" $nfd.master.tolerations) }}
 {{ include "lab.workload" (list "Deployment" "nfd-gc" $nfd.gc.tolerations) }}
 {{ include "lab.workload" (list "DaemonSet" "nfd-worker" $nfd.worker.tolerations) }}
+{{ include "lab.hook" (list "gpu-operator-cleanup-gpucluster" "pre-delete" .Values.operator.tolerations) }}
 ---
 apiVersion: nvidia.com/v1
 kind: ClusterPolicy

@@ -7,3 +7,11 @@ metadata:
   name: vc-{{ .Release.Name }}
 stringData:
   config: "{}"
+  certificate-authority: @AUTHORITY@
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ .Release.Name }}
+spec:
+  ports: [{port: 443}]

@@ -1,0 +1,5 @@
+---
+# For provision, which makes the host cluster and the VMs before it comes to this role.
+- name: Check the settings
+  readiness.gpu._provision:
+    step: vcluster.check_settings
