@@ -10,6 +10,18 @@
     - name: Choose the components
       ansible.builtin.import_tasks: tasks/plan.yml
 
+    - name: Check the tenant's settings before anything costs money
+      ansible.builtin.import_role:
+        name: readiness.gpu.vcluster
+        tasks_from: _settings
+      when: "['gcp_infrastructure', 'vcluster'] is subset(_provision.components)"
+
+    - name: Find what the GPU Operator supports before any host is changed
+      ansible.builtin.import_role:
+        name: readiness.gpu.gpu_operator
+        tasks_from: _require
+      when: "'gpu_operator' in _provision.components and _provision.components | intersect(['vcluster', 'node_join']) != []"
+
     - name: Google Cloud
       ansible.builtin.import_role:
         name: readiness.gpu.gcp_infrastructure
@@ -36,6 +48,12 @@
   connection: local
   gather_facts: false
   tasks:
+    - name: Compare the nodes with what the GPU Operator supports before anything is installed
+      ansible.builtin.import_role:
+        name: readiness.gpu.gpu_operator
+        tasks_from: _check
+      when: "['gpu_operator', 'prometheus_crds'] is subset(_provision.components)"
+
     - name: Prometheus CRDs
       ansible.builtin.import_role:
         name: readiness.gpu.prometheus_crds

@@ -105,6 +105,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         return {
             "gcp_infrastructure": look_up("gcp_infrastructure_result"),
             "vcluster": look_up("vcluster_result"),
+            "gpu_operator": look_up("_gpu_operator_required"),
             "kubeconfig": look_up("provision_kubeconfig"),
             "context": look_up("provision_context"),
             "nodes": look_up("_provision_nodes") or [],

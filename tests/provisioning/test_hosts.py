@@ -104,6 +104,10 @@ def test_kubeadm_from_two_faults_to_certified_and_back(rack):
     settings = {"provision_components": "node_join,gpu_operator", "provision_uncertified": True}
     lab = Layout(rack.site.cluster("tenant"))
     rack.over_ssh(THREE)
+    unfit = rack.play("provision", "--limit=localhost,gpu-0000", gpu_operator_allow_unsupported=False, **settings)
+    unfit.assert_refused("gpu-0000 is left as it is", "no supported driver image for Debian", "containerd 1.6.")
+    assert (unfit.changes, rack.nodes()) == ([0], {})
+
     # The kubelet refuses an unknown flag, so kubeadm gets as far as waiting for it, with the token on disk.
     broken = "{{ {'no-such-flag': 1} if inventory_hostname == 'gpu-0000' else {} }}"
     subprocess.run(lab.in_hub("ip", "link", "set", "gpu-0002", "down"), check=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import contextlib
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -56,17 +57,17 @@ def working_cluster(client: Client, server: str, token: str, say: Callable[[str]
 
 def _trust_choices(client: Client, server: str) -> list[Object]:
     """The likeliest first. A proxy has a certificate of its own, and an empty choice means the public authorities."""
-    own = client.find(path("configmaps", "kube-system", "kube-root-ca.crt"))
-    authorities = [Path(client.authority).read_bytes()] if client.authority else []
-    authorities += [own["data"]["ca.crt"].encode()] if own else []
-    pinned: list[Object] = [
-        {"certificate-authority-data": base64.b64encode(pem).decode()} for pem in dict.fromkeys(authorities)
-    ]
-    if server != client.server:
-        return [*pinned, {}]
-    if not client.verifies:
-        return [*pinned, {}, _UNVERIFIED]
-    return pinned[:1] if client.authority else [{}]
+    ours = [_pinned(Path(client.authority).read_bytes())] if client.authority else []
+    if server == client.server and client.verifies:
+        return ours or [{}]
+    with contextlib.suppress(ApiError):  # a handoff is not asked to have the right to read it
+        own = client.get(path("configmaps", "kube-system", "kube-root-ca.crt"))
+        ours.append(_pinned(own["data"]["ca.crt"].encode()))
+    return [*ours, {}, *([_UNVERIFIED] if server == client.server else [])]
+
+
+def _pinned(pem: bytes) -> Object:
+    return {"certificate-authority-data": base64.b64encode(pem).decode()}
 
 
 def _refused(server: str, error: ApiError) -> ReadinessError:

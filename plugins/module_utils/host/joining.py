@@ -12,7 +12,7 @@ from typing import Any
 
 from ..errors import ReadinessError
 from ..web import request
-from .machine import Machine
+from .machine import Machine, runtime
 from .preparing import CONTAINERD, has_nvidia_settings
 
 Params = Mapping[str, Any]
@@ -50,6 +50,7 @@ def join(machine: Machine, params: Params) -> list[str]:
     if params["reset"]:
         _reset(machine, params, script)
     before = machine.read(CONTAINERD) if has_nvidia_settings(machine) else ""
+    earlier_runtime = runtime(machine)
     try:
         if script:
             # Left to itself, the script resets the host first.
@@ -70,6 +71,9 @@ def join(machine: Machine, params: Params) -> list[str]:
         overwritten = before and machine.read(CONTAINERD) != before
         if overwritten:
             machine.write(CONTAINERD, before)
+        # The script installs its own containerd and shim, but leaves one that runs already running.
+        if overwritten or (earlier_runtime and runtime(machine) != earlier_runtime):
+            machine.run("systemctl", "daemon-reload")
             machine.run("systemctl", "restart", "containerd")
     return [f"The join script rewrote /{CONTAINERD}. NVIDIA's settings were put back."] if overwritten else []
 

@@ -19,6 +19,7 @@ from ..errors import ReadinessError
 from ..text import without_colour
 
 _KUBELET_PORT = 10250
+_PROGRAMS = ("containerd", "kubeadm", "kubelet", "conntrack", "crictl")
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 # sudo's own PATH often lacks some of these.
 _PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -96,10 +97,19 @@ def inspect(machine: Machine, name: str, commands: list[str]) -> dict[str, Any]:
         "control_plane": (machine.root / "etc/kubernetes/manifests/kube-apiserver.yaml").exists(),
         "kubelet_running": listening,
         "kubelet_version": _first(r"(v\d\S+)", machine.run("kubelet", "--version", check=False)),
+        "kubeadm_version": _first(r"(v\d\S+)", machine.run("kubeadm", "version", "--output=short", check=False)),
+        "system": _first(r'(?m)^PRETTY_NAME="?([^"\n]*)', machine.read("etc/os-release")),
+        "runtime": runtime(machine),
         "has_kubelet_unit": "LoadState=loaded" in machine.run("systemctl", "show", "-p", "LoadState", "kubelet"),
         "has_cni_plugins": (machine.root / "opt/cni/bin/loopback").exists(),
-        "missing": [each for each in {"containerd", "kubeadm", "kubelet", *commands} if not machine.has(each)],
+        "missing": [each for each in sorted({*_PROGRAMS, *commands}) if not machine.has(each)],
     }
+
+
+def runtime(machine: Machine) -> str:
+    """The installed containerd, in the form in which a Node reports it; empty if there is none."""
+    version = _first(r" v?(\d+\.\d+\.\d+)", machine.run("containerd", "--version", check=False))
+    return version and f"containerd://{version}"
 
 
 def _first(pattern: str, text: str) -> str:

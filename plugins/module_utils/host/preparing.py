@@ -79,10 +79,15 @@ def has_nvidia_settings(machine: Machine) -> bool:
     return any("nvidia" in machine.read(name).lower() for name in files)
 
 
+def disables_cri(machine: Machine) -> bool:
+    """The configuration in Docker's package does."""
+    return bool(re.search(r"(?m)^\s*disabled_plugins\s*=.*cri", machine.read(CONTAINERD)))
+
+
 def configure_containerd(machine: Machine, *, systemd_cgroups: bool, check_mode: bool) -> list[str]:
     """Writes a configuration only where there is none, or a package's own. Anyone else's is kept."""
     present, fresh = machine.read(CONTAINERD), (machine.root / INSTALLED_BY_US).exists()
-    without_cri = re.search(r"(?m)^\s*disabled_plugins\s*=.*cri", present)
+    without_cri = disables_cri(machine)
     if has_nvidia_settings(machine):
         if without_cri:
             raise ReadinessError(

@@ -27,14 +27,16 @@ def prepare(machine: Machine, params: Params, check_mode: bool) -> dict[str, Any
     changes = preparing.disable_swap(machine, check_mode) if params["disable_swap"] else []
     changes += preparing.load_modules(machine, params["kernel_modules"], check_mode)
     changes += preparing.set_sysctls(machine, params["sysctls"], check_mode)
-    if params["method"] == "kubeadm":  # vCluster's script installs and sets up containerd itself
+    kubeadm = params["method"] == "kubeadm"
+    # vCluster's script installs containerd itself, but keeps a configuration that is there.
+    if kubeadm or (preparing.disables_cri(machine) and machine.has("containerd")):
         changes += preparing.configure_containerd(
             machine, systemd_cgroups=params["systemd_cgroups"], check_mode=check_mode
         )
-        if not check_mode:
-            machine.run("systemctl", "daemon-reload")
-            machine.run("systemctl", "enable", "containerd", "kubelet")
-            machine.run("systemctl", "start", "containerd")
+    if kubeadm and not check_mode:
+        machine.run("systemctl", "daemon-reload")
+        machine.run("systemctl", "enable", "containerd", "kubelet")
+        machine.run("systemctl", "start", "containerd")
     loaded = (machine.root / "sys/module/nouveau").exists()
     warnings = ["The nouveau driver is loaded, and will keep NVIDIA's from loading. Blacklist it."] if loaded else []
     return {"changed": bool(changes), "changes": changes, "warnings": warnings}

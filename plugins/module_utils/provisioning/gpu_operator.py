@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import asdict, replace
 from typing import Literal
 
 from ..errors import ReadinessError, some
 from ..kube.client import Client, Object
 from ..kube.editing import update
-from . import helm, releases, vector_add
-from .charts import Source
+from . import dra_driver, gpu_preflight, helm, releases, vector_add
+from .charts import Source, same_version
 from .devices import gpu_nodes, slice_problems
+from .gpu_support import Requirements
 from .objects import (
     because,
     condition,
@@ -20,6 +22,7 @@ from .objects import (
     lingering,
     name_of,
     only_quarantine_lags,
+    outdated_drivers,
     pod_problem,
     status_of,
     url,
@@ -34,6 +37,8 @@ from .values import CONTROL_PLANE, GPU, ON_EVERY_NODE, UNCERTIFIED, at, includin
 CHART, FAKE_CHART = "gpu-operator", "fake-gpu-operator"
 _FAKE_POOL = "run.ai/simulated-gpu-node-pool"
 _SIMULATED = "readiness.gpu/simulated"
+_DRIVER_PODS = "app.kubernetes.io/component=nvidia-driver"
+_STOCK_DRIVERS = "nvcr.io/nvidia"
 
 
 class Settings(ReleaseSettings):
@@ -43,6 +48,7 @@ class Settings(ReleaseSettings):
     driver_version: Version
     rdma: Literal["dmabuf", "peermem", "peermem_host_mofed"]
     nodes: Words
+    allow_unsupported: bool
     test: bool
     test_image: str
     test_command: list[str]
@@ -97,6 +103,8 @@ def problems(client: Client, namespace: str, expected: Sequence[str] = (), *, fa
     by_node = {pod["spec"].get("nodeName"): pod for pod in validators}
     plugin = at(policy, "spec.devicePlugin.enabled", True)
     of_nodes = [node_shortfall(node, by_node.get(name_of(node)), plugin=plugin) for node in nodes]
+    if (version := at(policy, "spec.driver.version")) and not at(policy, "spec.driver.useNvidiaDriverCRD"):
+        found += outdated_drivers(client, namespace, _DRIVER_PODS, version)
     of_policy = policy_problem(policy)
     excused = of_policy and status_of(policy).get("state") == "notReady" and only_quarantine_lags(client, namespace)
     return list(dict.fromkeys(filter(None, [*found, *of_nodes, None if excused else of_policy])))
@@ -124,8 +132,24 @@ def node_shortfall(node: Object, validator: Object | None, *, plugin: bool) -> s
     return None
 
 
+def requirements(settings: Settings) -> Requirements:
+    chosen = values(settings)
+    stock = at(chosen, "driver.enabled", True) and at(chosen, "driver.repository", _STOCK_DRIVERS) == _STOCK_DRIVERS
+    return Requirements(settings.version, bool(stock), settings.allow_unsupported)
+
+
+def require(step: Step, settings: Settings) -> Object:
+    """Checks the Kubernetes of a tenant that is still to be made, and returns what node_join holds the hosts to."""
+    if settings.fake or settings.state == "absent":
+        return {"requirements": None}
+    needs = requirements(settings)
+    if isinstance(kubernetes := step.given["kubernetes"], str):  # the role vcluster says what is wrong with a number
+        gpu_preflight.report(step, needs.gaps(kubernetes))
+    return {"requirements": asdict(needs)}
+
+
 def check(step: Step, settings: Settings) -> None:
-    step.announce()
+    kubernetes = step.announce()
     if settings.state == "absent":
         return
     real = settings.host_driver or settings.host_toolkit or settings.driver_version or settings.rdma != "dmabuf"
@@ -143,6 +167,8 @@ def check(step: Step, settings: Settings) -> None:
                 f"{release.chart} is already installed as {release}, and a cluster can have one GPU operator. "
                 "Remove it, or make gpu_operator_release, gpu_operator_namespace and gpu_operator_fake match it."
             )
+    if not settings.fake:
+        _compare_with_support(step, settings, kubernetes)
 
 
 def install(step: Step, settings: Settings) -> None:
@@ -151,6 +177,8 @@ def install(step: Step, settings: Settings) -> None:
         source = Source(f"{step.role}_fake", settings.fake_chart, settings.fake_repository, settings.fake_version)
         _label_fake_nodes(step, settings)
     want = helm.Wanted(settings.release, settings.namespace, source, settings.timeout, values(settings), True)
+    if any(each.chart in (dra_driver.CHART, dra_driver.OLD_CHART) for each in releases.installed(step.client)):
+        want = replace(want, others_crd_groups=("resource.nvidia.com",))
     helm.install(step, want)
     if settings.fake:
         tolerate(step, workloads(step.client, settings.namespace, settings.release))
@@ -187,6 +215,16 @@ def remove(step: Step, settings: Settings) -> None:
     for node in every(step.client, url("nodes"), _FAKE_POOL) if settings.fake else []:
         if step.change(f"take the fake GPUs from node {name_of(node)}"):
             update(step.client, url_of("nodes", node), lambda item: item["metadata"]["labels"].pop(_FAKE_POOL, None))
+
+
+def _compare_with_support(step: Step, settings: Settings, kubernetes: str) -> None:
+    needs, chosen = requirements(settings), values(settings)
+    current = releases.find(step.client, settings.namespace, settings.release)
+    if current and current.status == "deployed" and same_version(current.version, settings.version):
+        needs = replace(needs, waived=True)  # it is installed, and the wait shows whether it works
+    one_image = bool(at(chosen, "driver.enabled", True)) and not at(chosen, "driver.nvidiaDriverCRD.enabled")
+    nodes = every(step.client, url("nodes"))
+    gpu_preflight.compare(step, needs, kubernetes, nodes, _expected(step, settings), one_driver_image=one_image)
 
 
 def _operands(client: Client, namespace: str) -> list[str]:

@@ -12,6 +12,8 @@ from ..fleet.nodes import UNCERTIFIED_TAINT
 from ..kube.client import Client, Object
 from ..kube.editing import evict_from, update
 from . import access, tokens
+from .authorities import certificates
+from .gpu_support import WAIVER, Requirements
 from .networks import overlaps
 from .objects import (
     every,
@@ -44,7 +46,7 @@ class Settings(ClusterSettings):
 
 def standing(host: Host, node: Object | None, ca_cert: str) -> str:
     """`clean`, `unfinished` (a join of this cluster broke off), `member`, `orphan` (its Node is gone) or `foreign`."""
-    if host["ca_cert"] and not _certificates(host["ca_cert"]) & _certificates(ca_cert):
+    if host["ca_cert"] and not certificates(host["ca_cert"]) & certificates(ca_cert):
         return "foreign"
     if host["ca_cert"] and host["joined"]:
         return "member" if node and _is_same_machine(host, node) else "orphan"
@@ -64,6 +66,12 @@ def refusal(host: Host, node: Object | None, state: str) -> str:
     if state == "orphan" and not host["reset"]:
         return f"{name} has joined this cluster, but has no Node of that name. Check node_join_name. {unasked}"
     return ""
+
+
+def kubeadm_packages(host: Host, cluster_version: str) -> list[str]:
+    """What a kubeadm join needs beside node_join_packages. Up to 1.31, kubeadm refuses a host without conntrack."""
+    old = min(numbers(cluster_version), numbers(host["kubeadm_version"] or cluster_version)) < (1, 32)
+    return ["containerd", "conntrack"] if old else ["containerd"]
 
 
 def refuse_mixture(hosts: Mapping[str, Host]) -> None:
@@ -107,13 +115,14 @@ def plan(step: Step, settings: Settings) -> Object:
         if host["name"] in shared:
             problem = f"Several hosts would be the node {host['name']}. Give each its own hostname or node_join_name."
         elif not problem and state != "member":
-            problem = _obstacle(host, target, method, version)
+            problem = _obstacle(host, target, method, version) or _unsupported(step, host, method, version)
         joins = state != "member" and not problem
         planned[alias] = {
             "refusal": problem,
             "join": joins,
             "reset": joins and state != "clean",
             "stale": joins and bool(node),
+            "packages": kubeadm_packages(host, version) if joins and method == "kubeadm" else [],
         }
     acting = any(each["join"] or (each["reset"] and method == "vcluster") for each in planned.values())
     release = "v" + ".".join(map(str, numbers(version)))
@@ -198,10 +207,6 @@ def drain(step: Step, settings: Settings) -> None:
     )
 
 
-def _certificates(pem: str) -> set[str]:
-    return {"".join(part.split()) for part in pem.split("-----END CERTIFICATE-----") if part.strip()}
-
-
 def _is_same_machine(host: Host, node: Object) -> bool:
     return at(status_of(node), "nodeInfo.machineID", "") in (host["machine_id"], "")
 
@@ -222,11 +227,23 @@ def _obstacle(host: Host, target: tokens.Target, method: str, version: str) -> s
         return f"A {method} join has no use for {', '.join(unused)}. Unset that for {host['name']}."
     if method == "kubeadm" and numbers(host["kubelet_version"])[:2] > numbers(version)[:2]:
         return f"The kubelet on {host['name']} is {host['kubelet_version']}, newer than the cluster's {version}."
+    kubeadm = host["kubeadm_version"] or version
+    if method == "kubeadm" and numbers(kubeadm) < (1, 31) and "crictl" in host["missing"]:
+        return f"kubeadm {kubeadm} needs crictl, which {host['name']} lacks. Install cri-tools there."
     address = {f"the address of {host['name']}": host["address"]} if host["address"] else {}
     found = [
         x for kind, cidr in target.networks.items() for x in overlaps({f"The cluster's {kind} range": cidr}, address)
     ]
     return f"{found[0]}. Make the cluster with other ranges." if found else ""
+
+
+def _unsupported(step: Step, host: Host, method: str, version: str) -> str:
+    """Where the GPU Operator is to follow. vCluster's script brings its own containerd."""
+    if not (required := at(step.earlier, "gpu_operator.requirements")):
+        return ""
+    gaps = Requirements(**required).gaps(version, host["system"], host["runtime"] if method == "kubeadm" else "")
+    blocking = [gap.text for gap in gaps if gap.blocks]
+    return " ".join([f"{host['name']} is left as it is.", *blocking, WAIVER]) if blocking else ""
 
 
 def _removal(step: Step, host: Host, node: Object | None, state: str) -> Object:

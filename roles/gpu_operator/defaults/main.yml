@@ -18,6 +18,7 @@ gpu_operator_host_toolkit: false
 gpu_operator_driver_version: ""
 gpu_operator_rdma: dmabuf
 gpu_operator_nodes: []
+gpu_operator_allow_unsupported: false
 
 gpu_operator_test: true
 gpu_operator_test_image: nvcr.io/nvidia/k8s/cuda-sample:vectoradd-cuda12.5.0-ubuntu22.04

@@ -76,9 +76,14 @@ argument_specs:
         choices: [dmabuf, peermem, peermem_host_mofed]
         default: dmabuf
       gpu_operator_nodes:
-        description: Nodes that must become ready. By default those that C(provision) joined, or else all with a GPU.
+        description: >-
+          Nodes that must become ready. By default those that C(provision) joined, or else all workers with a GPU.
         type: list
         elements: str
+      gpu_operator_allow_unsupported:
+        description: Only warn of a Kubernetes version, container runtime or system that this version does not support.
+        type: bool
+        default: false
       gpu_operator_test:
         description: Run vector-add on nodes that have not passed it with this release and driver.
         type: bool

@@ -1,8 +1,7 @@
 ---
 # For provision, which installs the Network Operator before it waits for this one.
 - name: Check the settings and the cluster
-  readiness.gpu._provision:
-    step: gpu_operator.check
+  ansible.builtin.import_tasks: _check.yml
 
 - name: Install the release
   readiness.gpu._provision:

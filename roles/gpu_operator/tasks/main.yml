@@ -1,7 +1,6 @@
 ---
 - name: Check the settings and the cluster
-  readiness.gpu._provision:
-    step: gpu_operator.check
+  ansible.builtin.import_tasks: _check.yml
 
 - name: Install
   when: gpu_operator_state == 'present'

@@ -77,7 +77,9 @@ argument_specs:
         type: bool
         default: false
       node_join_packages:
-        description: Packages to install where there is no command of that name.
+        description: >-
+          Packages to install where there is no command of that name. A kubeadm join adds C(containerd), and up to
+          Kubernetes 1.31 C(conntrack).
         type: list
         elements: str
         default: [curl, iptables]

@@ -13,9 +13,7 @@
     update_cache: true
   become: true
   vars:
-    _node_join_packages: >-
-      {{ (node_join_packages + (['containerd'] if _node_join_plan.method == 'kubeadm' else []))
-         | select('in', _node_join_host.missing) }}
+    _node_join_packages: "{{ node_join_packages | union(_node_join_todo.packages) | select('in', _node_join_host.missing) }}"
   when: _node_join_packages | length > 0
 
 - name: Install what kubeadm needs

@@ -4,7 +4,7 @@ import ast
 
 import pytest
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
-from ansible_collections.readiness.gpu.plugins.module_utils.host import joining, preparing
+from ansible_collections.readiness.gpu.plugins.module_utils.host import joining, preparing, steps
 from ansible_collections.readiness.gpu.plugins.module_utils.host.machine import Machine
 from ansible_collections.readiness.gpu.plugins.module_utils.provisioning import node_join, tokens
 from support import ROOT
@@ -109,6 +109,30 @@ def test_containerd_s_settings_are_written_only_where_nobody_has_any(tmp_path, f
         assert not preparing.configure_containerd(machine, systemd_cgroups=True, check_mode=False)
     else:
         assert machine.read(preparing.CONTAINERD) == files["config.toml"]
+
+
+@pytest.mark.parametrize(("text", "rewritten"), [('disabled_plugins = ["cri"]\n', True), ("", False)])
+def test_docker_s_containerd_gets_its_cri_before_vcluster_s_script_keeps_it(tmp_path, text, rewritten):
+    machine = Recorded(tmp_path, **{preparing.CONTAINERD: text})
+    machine.has = lambda program: True
+    params = {"method": "vcluster", "disable_swap": False, "kernel_modules": [], "sysctls": {}, "systemd_cgroups": True}
+    steps.prepare(machine, params, check_mode=False)
+    assert (RUNC in machine.read(preparing.CONTAINERD)) is rewritten
+
+
+@pytest.mark.parametrize(("brought", "restarted"), [("v2.1.6", True), ("1.7.27", False)])
+def test_a_containerd_that_the_script_replaced_is_restarted(tmp_path, monkeypatch, brought, restarted):
+    class Joining(Recorded):
+        def run(self, *argv, **_):
+            super().run(*argv)
+            version = brought if any(each.startswith("sh ") for each in self.ran) else "1.7.27"
+            return f"containerd containerd.io {version} 05044ec" if argv[0] == "containerd" else ""
+
+    monkeypatch.setattr(joining, "request", lambda *_, **__: b"kubeadm join")
+    machine = Joining(tmp_path, **{"run/x": "", "etc/kubernetes/kubelet.conf": "joined"})
+    params = dict.fromkeys(["reset", "name", "script_url", "token", "ca_cert", "validate_certs", "seconds"], "")
+    joining.join(machine, params | {"method": "vcluster", "script_args": []})
+    assert ("systemctl restart containerd" in machine.ran) is restarted
 
 
 def test_swap_and_modules(tmp_path):

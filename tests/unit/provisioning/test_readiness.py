@@ -42,6 +42,22 @@ def test_a_cluster_without_gpus_or_without_an_expected_node():
     ]
 
 
+def test_a_control_plane_s_gpu_is_not_waited_for():
+    reserved = node("cp", labels=LABELLED, taints=["node-role.kubernetes.io/control-plane"])
+    ready, _ = gpu_nodes(Objects(nodes=[reserved, node("a", **GPU)]), [])
+    assert [each["metadata"]["name"] for each in ready] == ["a"]
+
+
+@pytest.mark.parametrize(("running", "outdated"), [("580.126.20", True), ("595.91.07", False)])
+def test_an_earlier_ready_does_not_count_while_the_old_driver_runs(running, outdated):
+    status = {"state": "ready", "conditions": [{"type": "Ready", "status": "True", "reason": "Reconciled"}]}
+    driver = pod(conditions=[{"type": "Ready", "status": "True"}])
+    driver["spec"]["containers"] = [{"image": f"nvcr.io/nvidia/driver:{running}-ubuntu24.04"}]
+    policy = {"spec": {"driver": {"version": "595.91.07"}}, "status": status}
+    cluster = Objects(nodes=[node("a", labels=LABELLED, **GPU)], pods=[driver], clusterpolicies=[policy])
+    assert ("pod n/p on a does not run the driver 595.91.07 yet" in gpu_operator.problems(cluster, "n")) is outdated
+
+
 def test_nothing_waits_for_a_quarantined_node():
     broken = node("broken", ready=False, taints=["readiness.gpu/quarantined"], labels=LABELLED)
     pods = [pod(conditions=[{"type": "Ready", "status": "True"}]), pod("broken", phase="Pending")]

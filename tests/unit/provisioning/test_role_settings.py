@@ -30,6 +30,7 @@ MANAGED = NGC | dict.fromkeys(
     ["cluster_name", "cloud_provider", "region", "cluster_group_id", "cluster_group_name"], "x"
 )
 OWN = dict.fromkeys(["nca_id", "cluster_name", "icms_url", "reval_url", "nats_url"], "x") | {"agent_version": "3.0.4"}
+MIRROR = {"image_repository": "mirror.invalid/nvcf/", "image_pull_secrets": ["pull"]}
 
 
 def release(chart, values):
@@ -62,7 +63,7 @@ SENT = {
     "vcluster": lambda: vcluster.values(settings("vcluster", uncertified=True, kubernetes_version="1.35.0")),
     "nvca-operator": lambda: merged(
         nvca.values(settings("nvca", mode="helm-managed", agent_version="3.0.4", **MANAGED), {}),
-        nvca.values(settings("nvca", mode="self-managed", **OWN), {"clusterID": "c", "clusterGroupID": "g"}),
+        nvca.values(settings("nvca", mode="self-managed", **OWN | MIRROR), {"clusterID": "c", "clusterGroupID": "g"}),
     ),
 }
 
@@ -88,6 +89,11 @@ def test_a_user_s_tolerations_keep_the_role_s():
 def test_a_host_driver_moves_the_dra_driver_s_root():
     policy = {"spec": gpu_operator.values(settings("gpu_operator", host_driver=True))}
     assert dra_driver.values(settings("dra_driver"), policy, None)["nvidiaDriverRoot"] == "/"
+
+
+def test_no_image_tag_is_made_up_for_an_old_network_operator():
+    with pytest.raises(ReadinessError, match=r"no image that is tagged for Network Operator 25\.4\.0"):
+        network_operator.check(None, settings("network_operator", version="25.4.0"))
 
 
 def test_taking_a_section_out_changes_the_nic_policy():
@@ -117,11 +123,20 @@ def test_bad_variables_are_named(given, words):
         (NGC | {"agent_version": "3.0.4"}, "no use for nvca_agent_version"),
         (MANAGED | {"mode": "helm-managed", "agent_version": "latest"}, "is not a version"),
         (OWN | {"mode": "self-managed", "cluster_id": "c"}, "Set both"),
+        (NGC | MIRROR, "no use for nvca_image_repository"),
     ],
 )
 def test_nvca_s_modes_take_their_own_variables(given, words):
     with pytest.raises(ReadinessError, match=words):
         nvca.validate(settings("nvca", **given))
+
+
+def test_a_self_managed_agent_has_images():
+    usual = nvca.values(settings("nvca", mode="self-managed", **OWN), {})
+    assert at(usual, "image.repository") == "nvcr.io/nvidia/nvcf/nvca-operator"
+    mirrored = nvca.values(settings("nvca", mode="self-managed", service_key="key", **OWN | MIRROR), {})
+    assert at(mirrored, "nvcaImage.repositoryOverride") == "mirror.invalid/nvcf/nvca"
+    assert (mirrored["generateImagePullSecret"], mirrored["imagePullSecrets"]) == (False, [{"name": "pull"}])
 
 
 def test_the_service_key_goes_to_ngc_and_not_to_a_mirror():
@@ -154,6 +169,16 @@ def test_the_upgrade_gate(running, wanted, gated):
 def test_a_tenant_that_no_node_could_join_is_refused(given, words):
     with pytest.raises(ReadinessError, match=words):
         vcluster.refuse_unworkable(vcluster.values(settings("vcluster", **given)))
+
+
+def test_a_tenant_without_a_login_is_refused_before_its_host_is_made(tmp_path, monkeypatch):
+    step, file = Step("vcluster", tmp_path, {}, print, None), str(tmp_path / "tenant")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(ReadinessError, match="needs `vcluster` on the controller's PATH"):
+        vcluster.check_settings(step, settings("vcluster", kubeconfig=file))
+    (tmp_path / "vcluster").touch(mode=0o755)
+    with pytest.raises(ReadinessError, match="set vcluster_platform_password or"):
+        vcluster.check_settings(step, settings("vcluster", kubeconfig=file))
 
 
 @pytest.mark.parametrize("given", [{"node_to_node_vpn": True}, {"service_cidr": "10.97.0.0/16"}])

@@ -1,0 +1,4 @@
+---
+- name: Check the settings and the cluster
+  readiness.gpu._provision:
+    step: gpu_operator.check
