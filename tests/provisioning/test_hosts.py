@@ -53,6 +53,7 @@ class Rack(Workplace):
         return {name: TAINT in taints for name, taints in keys.items()}
 
     def certify(self, *flags, **more):
+        more["certify_tolerance"] = 1  # the hosts share this machine's cores, so their speeds differ by chance
         ran = self.play("certify", *flags, certify_definition=SWEEP, certify_output_dir=self.folder / "report", **more)
         report = json.loads((self.folder / "report/report.json").read_text())
         assert (ran.code, report["result"]) == (0, "PASSED")
@@ -131,6 +132,8 @@ def test_kubeadm_from_two_faults_to_certified_and_back(rack):
     assert not rack.nodes()["gpu-0001"], "a released node stays released"
 
     rack.tool("kubectl", "taint", "node", "gpu-0002", "readiness.gpu/quarantined:NoSchedule")
+    # Kubernetes would take five minutes to move an operator's pod off a dead node.
+    rack.tool("kubectl", "drain", "gpu-0002", "--ignore-daemonsets", "--force")
     subprocess.run(lab.in_hub("ip", "link", "set", "gpu-0002", "down"), check=True)
     try:
         checks = {"certify_definition": SWEEP, "certify_output_dir": rack.folder / "site", "handoff_min_nodes": 3}

@@ -185,6 +185,12 @@ def rollout_problems(client: Client, resource: str, workload: Object) -> list[st
         and all(status.get(key, 0) >= owed for key in keys)
     ):
         return []
+    if resource != "daemonsets":  # these are waited for, since they can move
+        problems += [
+            f"pod {full_name(pod)} is on {pod['spec']['nodeName']}, which is in quarantine, and is not ready"
+            for pod in pods
+            if pod["spec"].get("nodeName") in excused and pod_problem(pod)
+        ]
     summary = (
         f"{resource[:-1]} {full_name(workload)} is not rolled out. {because(condition(workload, 'ReplicaFailure'))}"
     )

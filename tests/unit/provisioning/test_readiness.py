@@ -68,6 +68,7 @@ def test_nothing_waits_for_a_quarantined_node():
     status = {"observedGeneration": 1, "desiredNumberScheduled": 2, "updatedNumberScheduled": 2, "numberAvailable": 1}
     driver = {"metadata": {"name": "d", "namespace": "n", "generation": 1}, "spec": {"selector": {}}, "status": status}
     assert rollout_problems(cluster, "daemonsets", driver) == []
+    assert "pod n/p is on broken, which is in quarantine" in rollout_problems(cluster, "deployments", driver)[0]
     broken["spec"]["taints"] = []
     assert "pod n/p on broken" in rollout_problems(cluster, "daemonsets", driver)[0]
 
