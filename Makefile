@@ -23,7 +23,7 @@ demo: setup
 	@tests/lab/demo
 
 test: setup
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 test-pipeline: setup
 	$(BIN)/pytest --numprocesses 3 --dist loadfile tests/pipeline

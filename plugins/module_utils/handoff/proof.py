@@ -83,10 +83,8 @@ class Proof:
         return self._on_every_gpu(name, max(inventories), "in its inventory")
 
     def _worked_under_load(self, name: str) -> Lack | None:
-        # DCGM tests every GPU, whatever its pod holds.
-        loads = [
-            self.nodes[name].gpus if c.output == "dcgmi" else c.workload.gpus for c in self._passed[name] if _is_load(c)
-        ]
+        # DCGM too: without a host engine it tests only the GPUs that its pod holds.
+        loads = [check.workload.gpus for check in self._passed[name] if _is_load(check)]
         if not loads:
             return Lack("Its GPUs did no work. Add a check that loads them, such as compute/matmul.", True)
         return self._on_every_gpu(name, max(loads), "under load")

@@ -174,7 +174,7 @@ class Check:
 
     @property
     def needs_cuda(self) -> bool:
-        """Whether it runs the CUDA of its image. DCGM has one for each driver, and the user's own workload may."""
+        """Whether it surely runs its image's CUDA. DCGM has one for each driver, and the inventory needs none."""
         return not (self.workload.own or self.output == "dcgmi" or (self.probe and self.probe.name == "inventory"))
 
     @property

@@ -64,6 +64,7 @@ def test_an_old_failure_does_not_quarantine_a_node_that_passed_since(gate):
         (document(category("inventory"), category("nccl-loopback-nvswitch")), "Its network met no limit"),
         (document(category("inventory"), category(nodesPerJob=1)), "Its network met no limit"),
         (document(category("inventory"), category(gpusPerNode=4)), "Only 4 of its 8 GPUs were under load"),
+        (document(category("inventory"), category("dcgm-level2", gpusPerNode=1)), "Only 1 of its 8 GPUs were under"),
         (document(category()), "It has no inventory"),
     ],
 )
