@@ -7,7 +7,7 @@ export LC_ALL := C.UTF-8
 unexport PYTHONDONTWRITEBYTECODE
 BIN := .venv/bin
 
-.PHONY: setup demo test test-pipeline test-hosts bench lint dist
+.PHONY: setup demo test test-pipeline host-images test-hosts bench lint dist
 
 setup: .venv/installed
 	@PYTHONPATH=tests $(BIN)/python -m lab.tools
@@ -28,9 +28,12 @@ test: setup
 test-pipeline: setup
 	$(BIN)/pytest --numprocesses 3 --dist loadfile tests/pipeline
 
+host-images: setup
+	PYTHONPATH=tests $(BIN)/python -m lab.hosts.build
+
 test-hosts: setup
-	$(BIN)/pytest tests/hosts
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup tests/provisioning
+	$(BIN)/pytest -m quiet tests/hosts
+	$(BIN)/pytest --numprocesses 3 --dist loadgroup -m "not quiet" tests/provisioning tests/hosts
 
 bench: setup
 	missed=0; for each in search logs scale; do \

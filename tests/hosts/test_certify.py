@@ -1,17 +1,21 @@
 """The catalog's own entries and pod specs, on real kubelets, with real sshd, MPI and TCP."""
 
+import pytest
 from lab import hosts, trainer
 from support import ROOT
 from support.builders import OVER_TCP, category, document
+
+pytestmark = pytest.mark.xdist_group("certifying")
 
 SWEEP = {"maxBytes": "8M", "numIterations": 3, "numCycles": 1}
 # 200 Mbit/s carries 0.025 GB/s at most; a healthy link here gives several times the limit.
 LIMIT = {"busBandwidthGBps": "value >= 0.05"}
 
 
+@pytest.mark.quiet
 def test_a_real_all_reduce_passes_and_a_throttled_host_is_named_with_no_threshold(certify, hosts_lab):
     definition = document(image=hosts.SSHD_IMAGE, thresholds=LIMIT, **SWEEP)
-    healthy = certify(definition)
+    healthy = certify(definition, isolate=False)
     assert (healthy.code, healthy.report["result"], healthy.report["simulated"]) == (0, "PASSED", True)
     log = (healthy.folder / healthy.report["nodes"][0]["evidence"][0]).read_text()
     assert log.count("#  Rank") == 3
@@ -30,17 +34,17 @@ def test_a_real_all_reduce_passes_and_a_throttled_host_is_named_with_no_threshol
 def test_the_other_collectives_in_overlapping_groups(certify):
     awkward = [{"name": "NOTE", "value": "a b; $(HOME) $$ `id` 'quoted'"}]
     checks = category("nccl-all-gather", nodesPerJob=2), category("nccl-alltoall", env=awkward)
-    played = certify(document(*checks, image=hosts.SSHD_IMAGE, **SWEEP, **OVER_TCP), isolate=False)
+    played = certify(document(*checks, image=hosts.SSHD_IMAGE, **SWEEP, **OVER_TCP), isolate=False, tolerance=1)
     assert played.report["result"] == "PASSED"
     assert [check["jobs"] for check in played.report["categories"]] == [2, 1]
 
 
 def test_a_real_hang_is_timed_out_with_its_log_kept(certify):
     played = certify(
-        document(image=hosts.SSHD_IMAGE, maxBytes="8M", numCycles=10000, timeoutPerJob="8s"), isolate=False
+        document(image=hosts.SSHD_IMAGE, maxBytes="8M", numCycles=10000, timeoutPerJob="20s"), isolate=False
     )
     assert played.report["result"] == "FAILED"
-    assert "did not finish within timeoutPerJob (8s)" in played.report["failureReason"]
+    assert "did not finish within timeoutPerJob (20s)" in played.report["failureReason"]
     assert "#  Rank  2" in (played.folder / played.report["nodes"][0]["evidence"][0]).read_text()
 
 
@@ -75,6 +79,7 @@ def test_a_real_all_reduce_through_trainer(certify, hosts_lab):
     assert "-node-0-2 device" in (played.folder / played.report["nodes"][0]["evidence"][0]).read_text()
 
 
+@pytest.mark.quiet
 def test_a_workflow_in_trainer_s_mpi_layout_runs_for_real(certify):
     text = (ROOT / "examples/workflow.yml").read_text().replace("nvcr.io/nvidia/pytorch:26.01-py3", hosts.SSHD_IMAGE)
     played = certify(text.replace("    topology:\n      topologyKey: topology.kubernetes.io/rack\n", ""))

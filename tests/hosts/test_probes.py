@@ -13,6 +13,8 @@ from support.builders import category, document
 from support.labs import eventually
 from support.probes import parts
 
+pytestmark = pytest.mark.quiet
+
 SOUND, FLIPPED, STARVED = "gpu-0000", "gpu-0001", "gpu-0002"
 # Runs the probe unchanged, but on one host a single product comes back with one bit wrong, as from a failing chip.
 FAILING_CHIP = f"""

@@ -10,6 +10,8 @@ from support import ROOT
 from support.labs import eventually
 from support.playbooks import BIN, environment, execute
 
+pytestmark = pytest.mark.quiet
+
 
 @pytest.fixture(scope="module")
 def training(hosts_lab, torch_image):

@@ -39,11 +39,15 @@ def _import(host: Host, archive: Path) -> None:
     run("sh", "-c", f'{sending} <"$0"', archive, seconds=600)
 
 
+def ensure(built: Path) -> Path:
+    """The directory that holds images.tar, built on first use from those trees."""
+    recipe = [Path(__file__), Path(images.__file__), built.name]
+    return cached("torch", recipe, lambda out: _build(out, built / "base"))
+
+
 def load(lab: Layout) -> None:
     """Put the image on every host that lacks it."""
     if lacking := [host for host in lab.hosts() if TORCH_IMAGE not in run(*host.over_ssh(f"{CTR} list -q")).split()]:
-        built = trees.ensure()
-        recipe = [Path(__file__), Path(images.__file__), built.name]
-        archive = cached("torch", recipe, lambda out: _build(out, built / "base")) / "images.tar"
+        archive = ensure(trees.ensure()) / "images.tar"
         with ThreadPoolExecutor(len(lacking)) as pool:
             list(pool.map(lambda host: _import(host, archive), lacking))
