@@ -78,9 +78,17 @@ class Operator:
     def await_approval(self):
         self.gate.hand_over(release=False, **LENIENT)
 
-    def approve(self):
+    def approve_late(self):
+        """Single steps rarely fall into this order, in which an approval is of an older run than the last."""
+        self.gate.certify(name="monday")
+        self.fault()
+        self.gate.certify(name="tuesday")
+        self.dice.choice([self.repair, self.fault])()
+        self.approve("monday")
+
+    def approve(self, run=None):
         heads = sorted(name for _, _, name in self.gate.objects if name.endswith(".journal")) or ["none"]
-        reply = self.gate.hand_over(run=self.dice.choice(heads).partition(".")[0], max_age="90d", **LENIENT)
+        reply = self.gate.hand_over(run=run or self.dice.choice(heads).partition(".")[0], max_age="90d", **LENIENT)
         self.gate.seen["approved"] += reply["released"]
         self._check_certificate(reply)
 
@@ -94,7 +102,7 @@ class Operator:
 
     def step(self):
         acts = [self.fault, self.repair, self.certify, self.handoff, self.await_approval, self.approve, self.expire]
-        (act,) = self.dice.choices([*acts, self.kill], [3, 3, 3, 2, 1, 4, 1, 2])
+        (act,) = self.dice.choices([*acts, self.kill, self.approve_late], [3, 3, 2, 2, 1, 3, 1, 2, 1])
         print(act.__name__, self.gate.faults.keys())
         with contextlib.suppress(ReadinessError):
             act()
@@ -112,7 +120,7 @@ def test_any_sequence_of_events(tmp_path, key_pair, first):
         print("Seed", seed)
         with Watched(tmp_path / str(seed), key_pair[0]).installed() as gate:
             operator = Operator(gate, key_pair[1], random.Random(seed))
-            for _ in range(16):
+            for _ in range(14):
                 operator.step()
             seen += gate.seen
 
