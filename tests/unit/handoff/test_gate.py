@@ -169,3 +169,8 @@ def test_a_kill_at_any_write_leaves_the_evidence_and_ends_in_the_same_decision(t
         if not deaths:
             break
     assert writes > 20
+
+
+def test_a_run_s_id_is_no_number_for_ansible_to_read_back_from_awx(gate, monkeypatch):
+    monkeypatch.setattr("secrets.token_hex", lambda length: "0123456701234567"[: 2 * length])
+    assert gate.certify()["run_id"][0].isalpha()
