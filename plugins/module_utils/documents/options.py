@@ -30,6 +30,8 @@ from .raw import Raw
 BANDWIDTH_METRICS = ("busBandwidthGBps", "algBandwidthGBps")
 TRAINING_METRICS = ("goodputRatio", "avgTFLOPsPerGPU", "avgStepTimeSec")
 THRESHOLD_KEYS = BANDWIDTH_METRICS + TRAINING_METRICS
+VOLCANO, KAI = "volcano", "kai-scheduler"
+KAI_QUEUE = "kai.scheduler/queue"
 _LAUNCHER_VARIABLES = {
     "OMPI_MCA_orte_default_hostfile",
     "OMPI_MCA_orte_keep_fqdn_hostnames",
@@ -125,9 +127,9 @@ class GangScheduler(Model):
 
     @property
     def labels(self) -> dict[str, str]:
-        if self.scheduler_name == "volcano":  # which reads the queue from a PodGroup
+        if self.scheduler_name == VOLCANO:  # which reads the queue from a PodGroup
             return {self.queue_label_key: self.queue or "default"} if self.queue_label_key else {}
-        return {self.queue_label_key or "kai.scheduler/queue": self.queue or "default-queue"}
+        return {self.queue_label_key or KAI_QUEUE: self.queue or "default-queue"}
 
 
 class Amounts(Model):

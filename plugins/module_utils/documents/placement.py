@@ -10,11 +10,10 @@ from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_
 from ..errors import ReadinessError, some
 from .model import LabelKey, LabelValue, Model, ObjectName, matching
 from .node_names import expand_names
-from .options import GangScheduler, Image, OwnLabel, Repository
+from .options import KAI, VOLCANO, GangScheduler, Image, OwnLabel, Repository
 from .target import Target
 
 KUEUE_LABEL = "kueue.x-k8s.io/queue-name"
-VOLCANO, KAI = "volcano", "kai-scheduler"
 _SCHEDULERS = {"volcano": VOLCANO, "kai": KAI}
 _NAME = r"[a-z0-9]([-a-z0-9.]{0,61}[a-z0-9])?"
 _TAINT = re.compile(r"(?P<key>[^=:]+)(=(?P<value>[^:]*))?(:(?P<effect>.*))?")

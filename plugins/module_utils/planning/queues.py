@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from ..documents.placement import KUEUE_LABEL, VOLCANO
+from ..documents.options import VOLCANO
+from ..documents.placement import KUEUE_LABEL
 from ..fleet.nodes import GPU
 from .plan import Object, Workload
 
 VOLCANO_API = "scheduling.volcano.sh/v1beta1"
 VOLCANO_QUEUE = "scheduling.volcano.sh/queue-name"
-KAI_QUEUE = "kai.scheduler/queue"
 _VOLCANO_GROUP = "scheduling.k8s.io/group-name"
 
 

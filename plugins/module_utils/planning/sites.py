@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..documents.catalog import Catalog, Rule
-from ..documents.options import GangScheduler, Options
-from ..documents.placement import KUEUE_LABEL, VOLCANO, Toleration
+from ..documents.options import VOLCANO, GangScheduler, Options
+from ..documents.placement import KUEUE_LABEL, Toleration
 from ..documents.request import Request
 from ..documents.target import Target
 from ..errors import ReadinessError, some

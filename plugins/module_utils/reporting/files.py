@@ -113,8 +113,7 @@ def logs_of(outcome: Outcome) -> dict[str, Evidence]:
 
 def write_manifests(objects: Iterable[dict[str, Any]], folder: Path, *, simulated: bool) -> tuple[Path, bool]:
     file = folder / _MANIFESTS
-    if _text_of(file).strip() and not _is_ours(_text_of(file)):
-        raise _not_a_plan_s(file)
+    _earlier_manifests(folder)
     stamp = f"# {SIMULATED}\n" if simulated else ""
     return file, write(file, stamp + yaml.dump_all(objects, Dumper=_Dumper, sort_keys=False, explicit_start=True))
 
@@ -122,12 +121,18 @@ def write_manifests(objects: Iterable[dict[str, Any]], folder: Path, *, simulate
 def write_images(images: Iterable[str], folder: Path) -> tuple[Path, bool]:
     """The list has no room for a mark of ours, so an earlier plan's manifests vouch for it."""
     file, text = folder / "images.txt", "".join(f"{image}\n" for image in images)
-    earlier = _text_of(folder / _MANIFESTS)
-    if earlier.strip() and not _is_ours(earlier):
-        raise _not_a_plan_s(folder / _MANIFESTS)
-    if any(line.rpartition("/")[2] not in earlier + text for line in _text_of(file).split()):
+    planned = _earlier_manifests(folder) + text
+    if any(line.rpartition("/")[2] not in planned for line in _text_of(file).split()):
         raise _not_a_plan_s(file)
     return file, write(file, text)
+
+
+def _earlier_manifests(folder: Path) -> str:
+    """Refuses a file of that name that is not a plan's."""
+    text = _text_of(folder / _MANIFESTS)
+    if text.strip() and not _is_ours(text):
+        raise _not_a_plan_s(folder / _MANIFESTS)
+    return text
 
 
 def _text_of(file: Path) -> str:

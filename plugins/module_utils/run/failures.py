@@ -33,18 +33,18 @@ def unrepeated(outcome: Outcome) -> dict[str, str]:
 
 
 def latest_failures(stores: Iterable[Store]) -> Failures:
-    return _latest(_failures_in(store) for store in stores)
+    return keep_latest(_failures_in(store) for store in stores)
 
 
 def hand_on(leaving: Iterable[Store], staying: Iterable[Store]) -> None:
     """Before journals are removed: the older runs that stay must still know of the failures in them."""
-    failures = _latest(inherited_from(store) for store in leaving)
+    failures = keep_latest(inherited_from(store) for store in leaving)
     for store in staying if failures else ():
         with contextlib.suppress(ReadinessError, ValueError):  # a journal that cannot be read releases nothing
             journal = Journal.read(store)
             since = {name: each for name, each in failures.items() if journal and each.at > journal.state.started}
             if journal and since.keys() & set(journal.plan.nodes):
-                journal.state.earlier_failures = _latest([journal.state.earlier_failures, since])
+                journal.state.earlier_failures = keep_latest([journal.state.earlier_failures, since])
                 journal.save()
 
 
@@ -68,8 +68,8 @@ def _failures_in(store: Store) -> Failures:
             "collection, or remove the run with readiness.gpu.cancel and certify_purge=true."
         ) from None
     failure = Failure(run.name, run.id, journal.state.ended or store.note("summary")["updated"])
-    return _latest([journal.state.earlier_failures, dict.fromkeys(doubted_nodes(journal.outcome()), failure)])
+    return keep_latest([journal.state.earlier_failures, dict.fromkeys(doubted_nodes(journal.outcome()), failure)])
 
 
-def _latest(several: Iterable[Mapping[str, Failure]]) -> Failures:
+def keep_latest(several: Iterable[Mapping[str, Failure]]) -> Failures:
     return dict(sorted((pair for each in several for pair in each.items()), key=lambda pair: pair[1].at))

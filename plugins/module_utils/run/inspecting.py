@@ -21,7 +21,7 @@ from ..provisioning.components import components
 from ..reporting.cluster import describe_cluster, render_cluster, with_standings
 from ..units import format_time, parse_duration
 from .call import Call
-from .failures import Failures, latest_failures
+from .failures import Failures, keep_latest, latest_failures
 from .surveying import survey
 
 
@@ -78,7 +78,7 @@ def _failures(stores: list[Store]) -> tuple[Failures, list[str]]:
             readable.append(latest_failures([store]))
         except ReadinessError as error:
             notes.append(str(error))
-    return dict(sorted((pair for each in readable for pair in each.items()), key=lambda pair: pair[1].at)), notes
+    return keep_latest(readable), notes
 
 
 def _runs(stores: list[Store] | None) -> list[dict[str, Any]] | None:

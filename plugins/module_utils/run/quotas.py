@@ -9,7 +9,8 @@ from decimal import Decimal
 
 from kubernetes.utils import parse_quantity
 
-from ..documents.placement import KAI, KUEUE_LABEL
+from ..documents.options import KAI, KAI_QUEUE
+from ..documents.placement import KUEUE_LABEL
 from ..errors import ReadinessError, counted
 from ..fleet.nodes import GPU
 from ..kube.client import Client, Object, path
@@ -17,7 +18,7 @@ from ..kube.refusals import ApiError
 from ..planning.manifests import Manifests
 from ..planning.naming import JobKey
 from ..planning.plan import Check, Plan
-from ..planning.queues import KAI_QUEUE, VOLCANO_API, volcano_queue
+from ..planning.queues import VOLCANO_API, volcano_queue
 
 _KUEUE, _KAI_API = "kueue.x-k8s.io", "scheduling.run.ai/v2"
 
