@@ -54,7 +54,7 @@ class ActionModule(ClusterAction):
         given, folder = (Path(str(arguments.get(name, OUTPUT_DIR))).expanduser() for name in ("baseline", "output_dir"))
         if missing_library() or given.resolve() != (folder / "report.json").resolve():
             return str(arguments["baseline"])
-        from ..module_utils.reporting.files import last_result  # here, so that a missing library is named
+        from ..module_utils.reports.files import last_result
 
         return str(last_result(folder))
 

@@ -51,7 +51,7 @@ def cel(expression: object, /, **variables: Any) -> Any:
     if not isinstance(expression, str):
         raise AnsibleFilterError(f"cel takes an expression as text, not {type(expression).__name__}.")
     try:
-        from ..module_utils.judging.cel import evaluate  # here, so that ansible-doc works without cel-python
+        from ..module_utils.cel import evaluate
 
         return evaluate(plain(expression), plain(variables))
     except ImportError as error:

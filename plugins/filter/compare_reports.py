@@ -73,7 +73,7 @@ def compare_reports(earlier: object, later: object, tolerance: Any = 0.15) -> di
     if not 0 <= share <= 1:
         raise AnsibleFilterError(f"compare_reports: tolerance should be a share from 0 to 1, not '{tolerance}'.")
     try:
-        from ..module_utils.reporting.comparison import compare  # here, so that ansible-doc works without pydantic
+        from ..module_utils.reports.comparison import compare
 
         return compare(plain(earlier), plain(later), share)
     except ImportError as error:

@@ -10,9 +10,9 @@ from typing import Any
 from ansible.errors import AnsibleFilterError
 
 from ..module_utils.errors import ReadinessError
-from ..module_utils.judging.goodput import measure_goodput
 from ..module_utils.logs.given import log_text
-from ..module_utils.logs.timestamps import iso_stamp
+from ..module_utils.logs.goodput import measure_goodput
+from ..module_utils.timestamps import iso_stamp
 
 DOCUMENTATION = r"""
 name: goodput

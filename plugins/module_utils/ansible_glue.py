@@ -12,12 +12,12 @@ from .errors import ReadinessError
 from .text import printable
 
 try:
-    from .analysis.command import analyze
-    from .certificates.verifying import verify
-    from .run.call import Call
-    from .run.commands import certification
-    from .run.inspecting import inspect
-    from .run.measuring import measure
+    from .commands.analyze import analyze
+    from .commands.call import Call
+    from .commands.certification import certification
+    from .commands.inspect import inspect
+    from .commands.verify import verify
+    from .schedulers.kubernetes.workloads.measuring import measure
 except ImportError as error:
     MISSING_LIBRARY: str | None = error.name or str(error)
 else:

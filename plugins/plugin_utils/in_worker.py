@@ -21,8 +21,8 @@ from ..module_utils.text import printable
 from .plain import plain
 
 with contextlib.suppress(ImportError):  # the glue names what is missing
-    from ..module_utils.kube.lease import driver_of
-    from ..module_utils.run.call import Listener
+    from ..module_utils.commands.call import Listener
+    from ..module_utils.schedulers.kubernetes.lease import driver_of
 
 
 class Interrupted(BaseException):

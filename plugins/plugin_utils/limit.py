@@ -16,8 +16,8 @@ def replace_result(variables: Any, templar: Any, message: str) -> None:
     """A report of a run that is under way stays, since it claims nothing."""
     if missing_library() or variables.get("ansible_check_mode"):
         return
-    from ..module_utils.planning.plan import Plan  # here, so that a missing library is named
-    from ..module_utils.reporting.files import holds_a_running_report, write_refusal
+    from ..module_utils.model.plan import Plan
+    from ..module_utils.reports.files import holds_a_running_report, write_refusal
 
     folder = Path(str(templar.template(variables.get("certify_output_dir")) or OUTPUT_DIR)).expanduser()
     if folder.is_dir() and not holds_a_running_report(folder):

@@ -14,11 +14,13 @@ import sys
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from ..module_utils.checks.inventory import counters
+from ..module_utils.checks.inventory import versions as fleet
+from ..module_utils.checks.shared import probe_assessment as job
 from ..module_utils.documents.standards import Standards, Stated
 from ..module_utils.errors import ReadinessError
-from ..module_utils.judging.probes import counters, fleet, job
-from ..module_utils.judging.probes.assessment import Assessment, Probed, gravest
 from ..module_utils.logs.probes import ProbeScan
+from ..module_utils.model.assessment import Assessment, Probed, gravest
 from ..module_utils.text import decode, printable
 from ..module_utils.units import parse_duration
 from .catalog import CATALOG, load, read_standards

@@ -13,7 +13,7 @@ from .catalog import read_standards
 
 def summarised(given: object, taker: str) -> Any:
     try:
-        from ..module_utils.judging.probes import summaries  # here, so that ansible-doc works without pydantic
+        from ..module_utils.checks.inventory import summaries
 
         summarise = {"parse_nvidia_smi": summaries.of_nvidia_smi, "parse_xid": summaries.of_kernel_log}[taker]
         return summarise(log_text(given, taker), read_standards())

@@ -6,9 +6,13 @@ import resource
 import sys
 import time
 
-from ansible_collections.readiness.gpu.plugins.module_utils.kube.logs import Cursor, Reading, unstamped
 from ansible_collections.readiness.gpu.plugins.module_utils.logs.scans import Profiles, Scans
 from ansible_collections.readiness.gpu.plugins.module_utils.logs.skimming import Skimmer
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.api.logs import (
+    Cursor,
+    Reading,
+    unstamped,
+)
 from support import DATA
 
 GIB, BLOCK = 1 << 30, 1 << 18

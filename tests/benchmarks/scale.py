@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import yaml
-from ansible_collections.readiness.gpu.plugins.module_utils.judging import health
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.fleet import health
 from lab import proxy
 from support import ROOT, killing
 from support.builders import category, document

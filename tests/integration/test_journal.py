@@ -6,9 +6,9 @@ import random
 
 import pytest
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
-from ansible_collections.readiness.gpu.plugins.module_utils.kube import store
-from ansible_collections.readiness.gpu.plugins.module_utils.kube.client import Client
-from ansible_collections.readiness.gpu.plugins.module_utils.run import journal
+from ansible_collections.readiness.gpu.plugins.module_utils.journal import journal
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes import store
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.api.client import Client
 from support.builders import OVER_TCP, document, kind
 from support.labs import eventually
 from support.scanning import in_config_maps, in_folder

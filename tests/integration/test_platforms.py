@@ -1,8 +1,8 @@
 """The survey and a platform's overrides, against a real API server."""
 
 import pytest
-from ansible_collections.readiness.gpu.plugins.module_utils.run.call import Call
-from ansible_collections.readiness.gpu.plugins.module_utils.run.surveying import survey
+from ansible_collections.readiness.gpu.plugins.module_utils.commands.call import Call
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.fleet.surveying import survey
 from support.builders import CATALOG_DATA, category, document
 from support.labs import simulated
 from support.platforms import BY_NAME

@@ -3,12 +3,12 @@
 import json
 
 import pytest
+from ansible_collections.readiness.gpu.plugins.module_utils.commands.call import Call
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
-from ansible_collections.readiness.gpu.plugins.module_utils.kube.client import in_parallel
-from ansible_collections.readiness.gpu.plugins.module_utils.kube.refusals import ApiError
-from ansible_collections.readiness.gpu.plugins.module_utils.planning.naming import JobKey
-from ansible_collections.readiness.gpu.plugins.module_utils.run.call import Call
-from ansible_collections.readiness.gpu.plugins.module_utils.run.preflight import RUNTIME_MISSING
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.api.client import in_parallel
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.api.refusals import ApiError
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.jobs.preflight import RUNTIME_MISSING
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.objects.naming import JobKey
 from lab import trainer
 from support import SHARED, corpus, corpus_names
 from support.builders import CATALOG_DATA, FOR_ANY_GPU, category, document, manifests, workload_run

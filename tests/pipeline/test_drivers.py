@@ -12,7 +12,7 @@ from unittest.mock import patch
 import pytest
 import yaml
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
-from ansible_collections.readiness.gpu.plugins.module_utils.kube.lease import Lease
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.lease import Lease
 from support import ROOT, killing
 from support.builders import document
 from support.calling import LIVING

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.readiness.gpu.plugins.filter.goodput import goodput
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.goodput import Goodput
-from ansible_collections.readiness.gpu.plugins.module_utils.reporting.page.document import render_page
-from ansible_collections.readiness.gpu.plugins.module_utils.reporting.results_file import build_report
+from ansible_collections.readiness.gpu.plugins.module_utils.logs.goodput import Goodput
+from ansible_collections.readiness.gpu.plugins.module_utils.reports.page.document import render_page
+from ansible_collections.readiness.gpu.plugins.module_utils.reports.results_file import build_report
 from playwright.sync_api import sync_playwright
 from pydantic import TypeAdapter
 from support import DATA

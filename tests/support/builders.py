@@ -2,9 +2,9 @@
 
 from ansible_collections.readiness.gpu.plugins.module_utils.documents.catalog import Catalog
 from ansible_collections.readiness.gpu.plugins.module_utils.documents.request import read_request
-from ansible_collections.readiness.gpu.plugins.module_utils.planning.manifests import Manifests
-from ansible_collections.readiness.gpu.plugins.module_utils.planning.naming import RunIdentity
-from ansible_collections.readiness.gpu.plugins.module_utils.planning.planner import make_plan
+from ansible_collections.readiness.gpu.plugins.module_utils.plan.planner import make_plan
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.objects.manifests import Manifests
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.objects.naming import RunIdentity
 from ansible_collections.readiness.gpu.plugins.plugin_utils.catalog import read_catalog
 
 CATALOG_DATA = read_catalog()

@@ -6,7 +6,7 @@ import os
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible_collections.readiness.gpu.plugins.module_utils.ansible_glue import answer, options_of
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
-from ansible_collections.readiness.gpu.plugins.module_utils.kube.lease import driver_of
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.lease import driver_of
 
 from .builders import CATALOG_DATA
 

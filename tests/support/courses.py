@@ -2,16 +2,16 @@
 
 from dataclasses import replace
 
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.comparisons import compared
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.ended import Ended
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.nccl import judge_bandwidth
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.results import Ending, Judgement
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.signals import across_jobs
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.ended import Ended
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.nccl.judging import judge_bandwidth
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.shared.probe_comparison import across_jobs
+from ansible_collections.readiness.gpu.plugins.module_utils.engine.next_move import next_move
+from ansible_collections.readiness.gpu.plugins.module_utils.limits.comparisons import compared
 from ansible_collections.readiness.gpu.plugins.module_utils.logs.nccl import Bandwidth
 from ansible_collections.readiness.gpu.plugins.module_utils.logs.scans import Scans
-from ansible_collections.readiness.gpu.plugins.module_utils.planning.plan import Amendment
-from ansible_collections.readiness.gpu.plugins.module_utils.reporting.outcome import Outcome
-from ansible_collections.readiness.gpu.plugins.module_utils.run.scheduling import next_move
+from ansible_collections.readiness.gpu.plugins.module_utils.model.plan import Amendment
+from ansible_collections.readiness.gpu.plugins.module_utils.model.results import Ending, Judgement
+from ansible_collections.readiness.gpu.plugins.module_utils.verdicts.outcome import Outcome
 
 from .results import result
 

@@ -9,11 +9,13 @@ from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.results import Evidence
-from ansible_collections.readiness.gpu.plugins.module_utils.planning.plan import Amendment
-from ansible_collections.readiness.gpu.plugins.module_utils.reporting.files import write_reports
-from ansible_collections.readiness.gpu.plugins.module_utils.run import call, certifying, recalling
-from ansible_collections.readiness.gpu.plugins.module_utils.run.scheduling import next_move
+from ansible_collections.readiness.gpu.plugins.module_utils.commands import call
+from ansible_collections.readiness.gpu.plugins.module_utils.commands import certify as certifying
+from ansible_collections.readiness.gpu.plugins.module_utils.commands import stored_runs as recalling
+from ansible_collections.readiness.gpu.plugins.module_utils.engine.next_move import next_move
+from ansible_collections.readiness.gpu.plugins.module_utils.model.plan import Amendment
+from ansible_collections.readiness.gpu.plugins.module_utils.model.results import Evidence
+from ansible_collections.readiness.gpu.plugins.module_utils.reports.files import write_reports
 from ansible_collections.readiness.gpu.plugins.module_utils.units import format_time
 
 from .builders import category, document

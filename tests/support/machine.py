@@ -2,9 +2,9 @@
 
 import importlib
 
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.probes import job
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.probes.assessment import Probed
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.shared import probe_assessment as job
 from ansible_collections.readiness.gpu.plugins.module_utils.logs.probes import ProbeScan
+from ansible_collections.readiness.gpu.plugins.module_utils.model.assessment import Probed
 
 from .probes import STANDARDS
 

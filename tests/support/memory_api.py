@@ -5,8 +5,8 @@ import itertools
 import re
 import threading
 
-from ansible_collections.readiness.gpu.plugins.module_utils.kube.client import Client
-from ansible_collections.readiness.gpu.plugins.module_utils.kube.refusals import ApiError
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.api.client import Client
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.api.refusals import ApiError
 
 _ADDRESS = re.compile(r"/(?:api/v1|apis/[^/]+/[^/]+)(?:/namespaces/([^/]+)(?=/))?/([^/]+)(?:/([^/]+))?")
 _KINDS = [{"name": name, "namespaced": True, "verbs": ["list", "delete"]} for name in ("configmaps", "secrets")]

@@ -4,13 +4,9 @@ import hashlib
 import subprocess
 from dataclasses import replace
 
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.probes.assessment import (
-    Assessment,
-    InstalledGpu,
-    Inventory,
-)
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.results import Evidence, Judgement
-from ansible_collections.readiness.gpu.plugins.module_utils.reporting.files import write_reports
+from ansible_collections.readiness.gpu.plugins.module_utils.model.assessment import Assessment, InstalledGpu, Inventory
+from ansible_collections.readiness.gpu.plugins.module_utils.model.results import Evidence, Judgement
+from ansible_collections.readiness.gpu.plugins.module_utils.reports.files import write_reports
 
 from .builders import category, document, in_racks, plan
 from .courses import carried_out

@@ -3,7 +3,11 @@
 import json
 from dataclasses import dataclass, field
 
-from ansible_collections.readiness.gpu.plugins.module_utils.fleet.survey import Network, Survey, read_slices
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.fleet.survey import (
+    Network,
+    Survey,
+    read_slices,
+)
 
 EFA, MLNX, SHARED = "vpc.amazonaws.com/efa", "nvidia.com/mlnxnics", "rdma/rdma_shared_device_a"
 GKE = "networking.gke.io.networks/"

@@ -4,12 +4,12 @@ import json
 import random
 from collections import Counter
 
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.jobs import judge_job
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.probes import job
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.probes.assessment import Probed
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.results import Ending
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.judging import judge_job
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.shared import probe_assessment as job
 from ansible_collections.readiness.gpu.plugins.module_utils.logs.probes import ProbeScan
-from ansible_collections.readiness.gpu.plugins.module_utils.reporting.results_file import build_report
+from ansible_collections.readiness.gpu.plugins.module_utils.model.assessment import Probed
+from ansible_collections.readiness.gpu.plugins.module_utils.model.results import Ending
+from ansible_collections.readiness.gpu.plugins.module_utils.reports.results_file import build_report
 from ansible_collections.readiness.gpu.plugins.plugin_utils.catalog import read_standards
 from lab.simulated import faults, probes
 from lab.simulated.hardware import GPUS, Cluster

@@ -1,19 +1,14 @@
 """Job results for tests of verdicts and reports."""
 
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.ended import Ended
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.judging import judge_job
 from ansible_collections.readiness.gpu.plugins.module_utils.documents.log_profile import LogProfileSpec
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.ended import Ended
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.jobs import judge_job
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.measurement import Measurement
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.results import (
-    Ending,
-    Evidence,
-    JobResult,
-    Judgement,
-)
 from ansible_collections.readiness.gpu.plugins.module_utils.logs.nccl import Bandwidth
 from ansible_collections.readiness.gpu.plugins.module_utils.logs.scans import Profiles, Scans
 from ansible_collections.readiness.gpu.plugins.module_utils.logs.training_pods import joined
-from ansible_collections.readiness.gpu.plugins.module_utils.planning.naming import JobKey
+from ansible_collections.readiness.gpu.plugins.module_utils.model.measurement import Measurement
+from ansible_collections.readiness.gpu.plugins.module_utils.model.results import Ending, Evidence, JobResult, Judgement
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.objects.naming import JobKey
 
 from .builders import CATALOG
 

@@ -1,1 +1,0 @@
-"""Judges nccl-tests logs that any launcher made, with no cluster."""

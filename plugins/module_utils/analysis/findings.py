@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..judging.observations import observed, tolerances
-from ..judging.results import JobResult
-from ..planning.plan import Plan
+from ..model.plan import Plan
+from ..model.results import JobResult
 from ..search.decisions import conclude
 from ..search.findings import Findings
 from ..search.trials import Case, Trial
+from ..verdicts.observations import observed, tolerances
 
 
 def findings_of(plan: Plan, index: int, results: Sequence[JobResult]) -> Findings:

@@ -8,21 +8,21 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from ..checks.ended import Ended
+from ..checks.judging import judge_job
 from ..documents.catalog import Catalog
 from ..documents.expectation import Expectation
 from ..documents.request import Settings
 from ..errors import counted, some
-from ..fleet.nodes import architecture_of
-from ..judging.comparisons import compared
-from ..judging.ended import Ended
-from ..judging.jobs import judge_job
-from ..judging.results import Ending, Evidence, JobResult
-from ..planning.naming import JobKey
-from ..planning.plan import Check, Group, NicAccess, Plan, Workload
-from ..planning.ratings import rate
-from ..planning.stages import Search
-from ..reporting.outcome import Outcome
+from ..limits.comparisons import compared
+from ..limits.rating import rate
+from ..model.plan import Check, Group, NicAccess, Plan, Workload
+from ..model.results import Ending, Evidence, JobResult
+from ..model.stages import Search
+from ..schedulers.kubernetes.fleet.nodes import architecture_of
+from ..schedulers.kubernetes.objects.naming import JobKey
 from ..units import format_size
+from ..verdicts.outcome import Outcome
 from .families import collective_of, like_runs
 from .findings import findings_of
 from .reading import LoggedRun, Logs

@@ -13,7 +13,7 @@ from pathlib import Path
 from ..errors import ReadinessError
 from ..logs.given import log_text
 from ..logs.nccl_runs import Run, split_runs
-from ..reporting.files import REPORT_JSON, REPORTS
+from ..reports.files import REPORT_JSON, REPORTS
 from ..text import decode
 
 _LARGEST_FILE = 1 << 30

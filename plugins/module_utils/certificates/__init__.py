@@ -1,1 +1,0 @@
-"""The signed certificate of a pass: an in-toto statement in a DSSE envelope."""

@@ -11,11 +11,11 @@ from pydantic import ConfigDict
 from ..documents.formats import FormatVersion
 from ..documents.model import Model, validate
 from ..errors import ReadinessError, some
-from ..fleet import drift
-from ..fleet.nodes import Node
-from ..judging.verdicts import NodeVerdict
-from ..reporting.archive import BUNDLE, digest_of
+from ..model import drift
+from ..reports.archive import BUNDLE, digest_of
+from ..schedulers.kubernetes.fleet.nodes import Node
 from ..units import parse_time
+from ..verdicts.conclusion import NodeVerdict
 from .envelope import PublicKey, unseal
 from .issuing import PREDICATE_TYPE, STATEMENT_TYPE, unlisted_evidence
 

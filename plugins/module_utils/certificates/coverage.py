@@ -10,15 +10,15 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from ..errors import ReadinessError
-from ..fleet import drift
-from ..fleet.identity import Identity
-from ..reporting.archive import BUNDLE, digest_of
-from ..reporting.category import Json
-from ..reporting.files import CERTIFICATE
-from ..reporting.outcome import Outcome
-from ..reporting.reading import entry_names, limits_of
-from ..reporting.results_file import build_report
+from ..model import drift
+from ..reports.archive import BUNDLE, digest_of
+from ..reports.category import Json
+from ..reports.files import CERTIFICATE
+from ..reports.reading import entry_names, limits_of
+from ..reports.results_file import build_report
+from ..schedulers.kubernetes.fleet.identity import Identity
 from ..units import format_time
+from ..verdicts.outcome import Outcome
 from .envelope import PrivateKey, PublicKey, seal, unseal
 
 RUN_FACTS = ("name", "namespace", "runId", "result", "simulated", "platform", "gpu", "startedAt", "endedAt", "notes")

@@ -8,10 +8,10 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from ..errors import ReadinessError
-from ..reporting.archive import BUNDLE, digest_of
-from ..reporting.category import Json
-from ..reporting.files import CERTIFICATE, REPORTS, is_excerpt, logs_of, write
-from ..reporting.outcome import Outcome
+from ..reports.archive import BUNDLE, digest_of
+from ..reports.category import Json
+from ..reports.files import CERTIFICATE, REPORTS, is_excerpt, logs_of, write
+from ..verdicts.outcome import Outcome
 from .coverage import RUN_FACTS, Covered
 from .envelope import PrivateKey, seal, unseal
 

@@ -1,1 +1,0 @@
-"""Users' YAML in, validated values out."""

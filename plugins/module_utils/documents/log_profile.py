@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import re2
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from ..logs.timestamps import go_layout
+from ..timestamps import go_layout
 from .envelope import API_VERSION, Envelope
 from .loading import sole_document
 from .model import Count, Model, accepted_by, validate

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal, Self
 from kubernetes.utils.quantity import parse_quantity
 from pydantic import AfterValidator, Field, model_validator
 
+from .. import cel
 from ..errors import suggest
-from ..judging import cel
 from ..units import parse_size
 from .model import (
     Count,

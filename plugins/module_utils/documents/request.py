@@ -28,7 +28,7 @@ from .secrets import Secrets
 from .workflow import Workflow
 
 if TYPE_CHECKING:
-    from ..fleet.scope import Scope
+    from ..model.scope import Scope
 
 DEFAULT_NAME = "certification"
 DEFAULT_NAMESPACE = "gpu-readiness"

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
-from ..judging import cel
+from .. import cel
 from .envelope import RunEnvelope, ServerMetadata
 from .job import JobSpec
 from .model import Count, Duration, LabelKey, Model, Namespace, ObjectName, Positive, accepted_by, matching

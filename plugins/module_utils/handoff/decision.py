@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from ..documents.handoff_policy import Policy
 from ..errors import counted, some
-from ..fleet import drift
-from ..fleet.scope import Scope
-from ..reporting.outcome import Outcome
-from ..run.failures import doubted_nodes
-from .policy import Policy
+from ..journal.failures import doubted_nodes
+from ..model import drift
+from ..model.scope import Scope
+from ..verdicts.outcome import Outcome
 from .proof import Proof
 from .selection import Nodes, scope_of
 

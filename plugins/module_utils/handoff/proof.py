@@ -6,13 +6,13 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from ..fleet import drift
-from ..judging.unlimited import networked, unlimited
-from ..planning.plan import Check
-from ..reporting.outcome import Outcome
-from ..run.failures import unrepeated
+from ..journal.failures import unrepeated
+from ..model import drift
+from ..model.plan import Check
+from ..schedulers.kubernetes.marks.node_marks import Standing
 from ..search.findings import FabricFault
-from .marks import Standing
+from ..verdicts.outcome import Outcome
+from ..verdicts.unlimited import networked, unlimited
 
 
 @dataclass(frozen=True)

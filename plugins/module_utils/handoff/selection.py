@@ -6,11 +6,11 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 
-from ..fleet import drift
-from ..fleet.scope import Scope
-from ..fleet.screening import Exclusion
-from ..planning.plan import Plan
-from .marks import Standing
+from ..model import drift
+from ..model.plan import Plan
+from ..model.scope import Scope
+from ..plan.screening import Exclusion
+from ..schedulers.kubernetes.marks.node_marks import Standing
 
 Nodes = Mapping[str, Standing]
 _PARTNERS = 2  # a conviction takes failures with two

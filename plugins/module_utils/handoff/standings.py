@@ -7,12 +7,12 @@ import time
 from dataclasses import replace
 
 from ..certificates.coverage import Covered, in_certificates, unsealed
-from ..fleet.nodes import read_node
-from ..kube.client import path
-from ..kube.store import Store
-from ..run.call import Call
-from ..run.failures import latest_failures
-from .marks import Standing
+from ..commands.call import Call
+from ..journal.failures import latest_failures
+from ..schedulers.kubernetes.api.client import path
+from ..schedulers.kubernetes.fleet.nodes import read_node
+from ..schedulers.kubernetes.marks.node_marks import Standing
+from ..schedulers.kubernetes.store import Store
 
 
 def read_standings(call: Call, namespace: str) -> tuple[dict[str, Standing], dict[str, Covered]]:

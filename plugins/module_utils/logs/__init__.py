@@ -1,1 +1,0 @@
-"""Lines of text in, measurements out."""

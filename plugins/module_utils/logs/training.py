@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from ..documents.log_profile import LogProfileSpec, Pattern
 from ..text import without_colour
-from .timestamps import go_layout, logged_stamp, without_kubelet_prefix
+from ..timestamps import go_layout, logged_stamp, without_kubelet_prefix
 from .training_faults import Faults
 from .training_records import Attempt, BandwidthRow, Event, EventKind, Step
 

@@ -15,8 +15,8 @@ from typing import Any
 import yaml
 
 from ..errors import ReadinessError
-from ..kube.client import Client, Object
-from ..kube.connection import Connection, connect
+from ..schedulers.kubernetes.api.client import Client, Object
+from ..schedulers.kubernetes.api.connection import Connection, connect
 from ..text import decode, normalise
 
 _PATIENCE = 10.0

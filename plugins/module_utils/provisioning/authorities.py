@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..kube.client import Client
+from ..schedulers.kubernetes.api.client import Client
 from .objects import url
 
 

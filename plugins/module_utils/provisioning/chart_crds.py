@@ -9,9 +9,9 @@ from pathlib import Path
 
 import yaml
 
-from ..kube.client import Object
-from ..kube.editing import update
-from ..kube.refusals import ApiError
+from ..schedulers.kubernetes.api.client import Object
+from ..schedulers.kubernetes.api.editing import update
+from ..schedulers.kubernetes.api.refusals import ApiError
 from .objects import crd_problems, labels_of, name_of, release_of, url
 from .step import Step, ToolError
 from .values import merged

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ..kube.client import Client
-from ..kube.refusals import ApiError
+from ..schedulers.kubernetes.api.client import Client
+from ..schedulers.kubernetes.api.refusals import ApiError
 from . import (
     dra_driver,
     gpu_operator,

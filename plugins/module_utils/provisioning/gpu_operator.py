@@ -7,8 +7,8 @@ from dataclasses import asdict, replace
 from typing import Literal
 
 from ..errors import ReadinessError, some
-from ..kube.client import Client, Object
-from ..kube.editing import update
+from ..schedulers.kubernetes.api.client import Client, Object
+from ..schedulers.kubernetes.api.editing import update
 from . import dra_driver, gpu_preflight, helm, releases, vector_add
 from .charts import Source, same_version
 from .devices import gpu_nodes, slice_problems

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..errors import ReadinessError
-from ..kube.client import Client, Object
+from ..schedulers.kubernetes.api.client import Client, Object
 from . import helm, releases
 from .objects import (
     GPU_LABELS,

@@ -8,9 +8,9 @@ from functools import partial
 from typing import Any, Literal
 
 from ..errors import ReadinessError, some
-from ..fleet.nodes import UNCERTIFIED_TAINT
-from ..kube.client import Client, Object
-from ..kube.editing import evict_from, update
+from ..schedulers.kubernetes.api.client import Client, Object
+from ..schedulers.kubernetes.api.editing import evict_from, update
+from ..schedulers.kubernetes.fleet.nodes import UNCERTIFIED_TAINT
 from . import access, tokens
 from .authorities import certificates
 from .gpu_support import WAIVER, Requirements

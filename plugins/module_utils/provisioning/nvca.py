@@ -9,7 +9,7 @@ import yaml
 from pydantic import SecretStr
 
 from ..errors import ReadinessError, some
-from ..kube.client import Client, Object
+from ..schedulers.kubernetes.api.client import Client, Object
 from . import helm, nvca_prerequisites, releases
 from .charts import Source
 from .objects import every, full_name, remaining, status_of, url, url_of, workload_problems

@@ -5,9 +5,9 @@ from __future__ import annotations
 import base64
 from collections.abc import Callable, Iterable
 
-from ..fleet.nodes import QUARANTINED_TAINT
-from ..kube.client import Client, Object
-from ..kube.refusals import ApiError
+from ..schedulers.kubernetes.api.client import Client, Object
+from ..schedulers.kubernetes.api.refusals import ApiError
+from ..schedulers.kubernetes.fleet.nodes import QUARANTINED_TAINT
 
 _GROUPS = {
     "apps/v1": "deployments daemonsets statefulsets",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..errors import ReadinessError, some
-from ..kube.client import Client
+from ..schedulers.kubernetes.api.client import Client
 from . import helm, releases
 from .objects import crd_problems, every, full_name, url
 from .settings import ReleaseSettings

@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 
 import yaml
 
-from ..kube.client import Client, Object
-from ..kube.editing import update
+from ..schedulers.kubernetes.api.client import Client, Object
+from ..schedulers.kubernetes.api.editing import update
 from ..units import parse_time
 from .objects import every, secret_text, url
 

@@ -16,8 +16,8 @@ import yaml
 
 from ..credentials import BLANK, without_credentials
 from ..errors import ReadinessError
-from ..kube.client import Client, Object
-from ..kube.refusals import UnreachableError
+from ..schedulers.kubernetes.api.client import Client, Object
+from ..schedulers.kubernetes.api.refusals import UnreachableError
 from ..text import without_colour
 from ..units import format_duration
 from .access import Access, absolute, resolve

@@ -14,7 +14,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from ..errors import ReadinessError
-from ..kube.client import Client, Object
+from ..schedulers.kubernetes.api.client import Client, Object
 from ..units import format_time, parse_duration
 from .authorities import cluster_authority
 from .objects import url

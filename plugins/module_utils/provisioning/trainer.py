@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ..errors import ReadinessError, some
-from ..kube.client import Client, Object
-from ..kube.refusals import ApiError, UnreachableError
+from ..schedulers.kubernetes.api.client import Client, Object
+from ..schedulers.kubernetes.api.refusals import ApiError, UnreachableError
 from . import helm, releases
 from .objects import (
     crd_problems,

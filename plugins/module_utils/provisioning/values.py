@@ -7,9 +7,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..errors import ReadinessError
-from ..fleet.nodes import QUARANTINED_TAINT, UNCERTIFIED_TAINT
-from ..kube.client import Object
-from ..kube.editing import update
+from ..schedulers.kubernetes.api.client import Object
+from ..schedulers.kubernetes.api.editing import update
+from ..schedulers.kubernetes.fleet.nodes import QUARANTINED_TAINT, UNCERTIFIED_TAINT
 from .objects import CONTROL_PLANE_ROLE, full_name, url_of
 from .step import Step
 

@@ -9,8 +9,8 @@ import tempfile
 from pathlib import Path
 
 from ..errors import ReadinessError, some
-from ..fleet.nodes import UNCERTIFIED_TAINT
-from ..kube.client import Object
+from ..schedulers.kubernetes.api.client import Object
+from ..schedulers.kubernetes.fleet.nodes import UNCERTIFIED_TAINT
 from . import access, helm, releases, vcluster_platform, vcluster_registration
 from .access import Access
 from .authorities import certificates, cluster_authority

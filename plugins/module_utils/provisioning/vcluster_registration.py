@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from ..errors import ReadinessError
-from ..kube.client import Client
+from ..schedulers.kubernetes.api.client import Client
 from .access import Access
 from .objects import labels_of, name_of, secret_text, url
 from .releases import Release

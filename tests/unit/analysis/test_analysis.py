@@ -6,9 +6,9 @@ import json
 import tarfile
 
 import pytest
-from ansible_collections.readiness.gpu.plugins.module_utils.analysis.command import analyze
+from ansible_collections.readiness.gpu.plugins.module_utils.commands.analyze import analyze
+from ansible_collections.readiness.gpu.plugins.module_utils.commands.call import Call
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
-from ansible_collections.readiness.gpu.plugins.module_utils.run.call import Call
 from support import corpus, corpus_names
 from support.builders import CATALOG_DATA
 from support.nccl_logs import all_pairs, log

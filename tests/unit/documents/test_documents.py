@@ -4,8 +4,8 @@ import re
 import pytest
 import yaml
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
-from ansible_collections.readiness.gpu.plugins.module_utils.planning.categories import resolve
-from ansible_collections.readiness.gpu.plugins.module_utils.planning.planner import check_request
+from ansible_collections.readiness.gpu.plugins.module_utils.plan.categories import resolve
+from ansible_collections.readiness.gpu.plugins.module_utils.plan.planner import check_request
 from ansible_collections.readiness.gpu.plugins.module_utils.text import decode
 from support import corpus
 from support.builders import CATALOG, category, document, request

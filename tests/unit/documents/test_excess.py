@@ -1,10 +1,10 @@
 """The stated limits. Without them, each of these would take minutes or all the memory."""
 
 import pytest
+from ansible_collections.readiness.gpu.plugins.module_utils.cel import evaluate
 from ansible_collections.readiness.gpu.plugins.module_utils.documents.loading import load_documents
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.cel import evaluate
-from ansible_collections.readiness.gpu.plugins.module_utils.planning.planner import make_plan
+from ansible_collections.readiness.gpu.plugins.module_utils.plan.planner import make_plan
 from support.builders import CATALOG, document, nodes, request
 
 TEN = str(list(range(10)))

@@ -3,7 +3,7 @@ from datetime import datetime
 
 import pytest
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
-from ansible_collections.readiness.gpu.plugins.module_utils.logs.timestamps import go_layout
+from ansible_collections.readiness.gpu.plugins.module_utils.timestamps import go_layout
 from ansible_collections.readiness.gpu.plugins.plugin_utils.log_profiles import built_in_profiles, resolve_profile
 
 PROFILE = r"""

@@ -4,8 +4,8 @@ import pytest
 from ansible_collections.readiness.gpu.plugins.module_utils.documents.request import read_request
 from ansible_collections.readiness.gpu.plugins.module_utils.documents.user_catalog import extend
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
-from ansible_collections.readiness.gpu.plugins.module_utils.planning.images import mirrored
-from ansible_collections.readiness.gpu.plugins.module_utils.planning.planner import make_plan
+from ansible_collections.readiness.gpu.plugins.module_utils.plan.images import mirrored
+from ansible_collections.readiness.gpu.plugins.module_utils.plan.planner import make_plan
 from support import ROOT
 from support.builders import CATALOG, category, document, manifests, nodes
 

@@ -4,10 +4,10 @@ import pytest
 from ansible_collections.readiness.gpu.plugins.module_utils.documents.saved_nodes import load_nodes
 from ansible_collections.readiness.gpu.plugins.module_utils.documents.target import Target
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
-from ansible_collections.readiness.gpu.plugins.module_utils.fleet.discovery import discover
-from ansible_collections.readiness.gpu.plugins.module_utils.fleet.nodes import read_node
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.verdicts import conclude
-from ansible_collections.readiness.gpu.plugins.module_utils.reporting.cluster import describe_cluster
+from ansible_collections.readiness.gpu.plugins.module_utils.reports.cluster import describe_cluster
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.fleet.discovery import discover
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.fleet.nodes import read_node
+from ansible_collections.readiness.gpu.plugins.module_utils.verdicts.conclusion import conclude
 from support import corpus
 from support.builders import CATALOG, RDMA, category, document, node, nodes, plan
 

@@ -1,9 +1,9 @@
 import pytest
 from ansible_collections.readiness.gpu.plugins.module_utils.documents.expectation import Expectation
 from ansible_collections.readiness.gpu.plugins.module_utils.documents.target import Target
-from ansible_collections.readiness.gpu.plugins.module_utils.fleet.discovery import discover
-from ansible_collections.readiness.gpu.plugins.module_utils.fleet.screening import screen
-from ansible_collections.readiness.gpu.plugins.module_utils.fleet.survey import (
+from ansible_collections.readiness.gpu.plugins.module_utils.plan.screening import screen
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.fleet.discovery import discover
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.fleet.survey import (
     Survey,
     read_networks,
     read_slices,

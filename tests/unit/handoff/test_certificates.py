@@ -11,8 +11,8 @@ from ansible_collections.readiness.gpu.plugins.module_utils.certificates.coverag
 from ansible_collections.readiness.gpu.plugins.module_utils.certificates.envelope import private_key, public_key, seal
 from ansible_collections.readiness.gpu.plugins.module_utils.certificates.issuing import issue
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
-from ansible_collections.readiness.gpu.plugins.module_utils.fleet.nodes import read_node
-from ansible_collections.readiness.gpu.plugins.module_utils.reporting.files import write_reports
+from ansible_collections.readiness.gpu.plugins.module_utils.reports.files import write_reports
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.fleet.nodes import read_node
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, PublicFormat
 from securesystemslib.dsse import Envelope
 from securesystemslib.signer import SSlibKey

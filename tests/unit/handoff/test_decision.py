@@ -4,12 +4,13 @@ import copy
 from dataclasses import replace
 
 import pytest
+from ansible_collections.readiness.gpu.plugins.module_utils.documents.handoff_policy import read_policy
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
-from ansible_collections.readiness.gpu.plugins.module_utils.fleet.nodes import read_node
-from ansible_collections.readiness.gpu.plugins.module_utils.handoff import marks, selection
+from ansible_collections.readiness.gpu.plugins.module_utils.handoff import selection
 from ansible_collections.readiness.gpu.plugins.module_utils.handoff.decision import decide
-from ansible_collections.readiness.gpu.plugins.module_utils.handoff.policy import read_policy
-from ansible_collections.readiness.gpu.plugins.module_utils.planning.planner import make_plan
+from ansible_collections.readiness.gpu.plugins.module_utils.plan.planner import make_plan
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.fleet.nodes import read_node
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.marks import node_marks as marks
 from support.builders import CATALOG, category, document, manifests, plan, request, workload_run
 from support.courses import CRASH, carried_out
 from support.outputs import EXPECT, inspected, machines

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.results import Ending
+from ansible_collections.readiness.gpu.plugins.module_utils.model.results import Ending
 from support.builders import category, document, nodes, plan
 from support.results import judge
 

@@ -1,7 +1,10 @@
 import pytest
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.health import HealthFinding, fires
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.verdicts import conclude
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.fleet.health import (
+    HealthFinding,
+    fires,
+)
+from ansible_collections.readiness.gpu.plugins.module_utils.verdicts.conclusion import conclude
 from support.builders import document, node, nodes, plan
 from support.results import result
 

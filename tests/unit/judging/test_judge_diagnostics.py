@@ -2,11 +2,11 @@ import json
 from dataclasses import replace
 
 import pytest
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.judging import credible
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.jobs import credible
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.results import Ending
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.verdicts import conclude
-from ansible_collections.readiness.gpu.plugins.module_utils.planning.naming import JobKey
+from ansible_collections.readiness.gpu.plugins.module_utils.model.results import Ending
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.objects.naming import JobKey
+from ansible_collections.readiness.gpu.plugins.module_utils.verdicts.conclusion import conclude
 from support import corpus
 from support.builders import RDMA, category, document, manifests, nodes, plan
 from support.results import judge, result

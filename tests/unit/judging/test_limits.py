@@ -4,12 +4,12 @@ import json
 import subprocess
 
 import pytest
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.shared.stalls import silence_allowed, trial_patience
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
-from ansible_collections.readiness.gpu.plugins.module_utils.fleet.ports import LIST_PORTS, Port, read_ports
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.stalls import silence_allowed, trial_patience
 from ansible_collections.readiness.gpu.plugins.module_utils.logs.nccl import NcclScan, Sweep
-from ansible_collections.readiness.gpu.plugins.module_utils.planning.census import take_census
-from ansible_collections.readiness.gpu.plugins.module_utils.reporting.results_file import build_report
+from ansible_collections.readiness.gpu.plugins.module_utils.model.ports import LIST_PORTS, Port, read_ports
+from ansible_collections.readiness.gpu.plugins.module_utils.plan.census import take_census
+from ansible_collections.readiness.gpu.plugins.module_utils.reports.results_file import build_report
 from support.builders import RDMA, category, document, in_racks, nodes, plan
 from support.courses import carried_out, measured
 

@@ -1,7 +1,7 @@
 import re
 
 import pytest
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.results import Ending
+from ansible_collections.readiness.gpu.plugins.module_utils.model.results import Ending
 from hypothesis import given
 from hypothesis import strategies as st
 from support import DATA

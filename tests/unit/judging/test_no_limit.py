@@ -1,12 +1,12 @@
 """No limit is no pass, and a limit comes from whatever is known of the hardware."""
 
 import pytest
-from ansible_collections.readiness.gpu.plugins.module_utils.fleet.ports import Port
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.probes import assessment
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.results import Judgement
-from ansible_collections.readiness.gpu.plugins.module_utils.planning.census import take_census
-from ansible_collections.readiness.gpu.plugins.module_utils.reporting.reading import limits_of
-from ansible_collections.readiness.gpu.plugins.module_utils.reporting.results_file import build_report
+from ansible_collections.readiness.gpu.plugins.module_utils.model import assessment
+from ansible_collections.readiness.gpu.plugins.module_utils.model.ports import Port
+from ansible_collections.readiness.gpu.plugins.module_utils.model.results import Judgement
+from ansible_collections.readiness.gpu.plugins.module_utils.plan.census import take_census
+from ansible_collections.readiness.gpu.plugins.module_utils.reports.reading import limits_of
+from ansible_collections.readiness.gpu.plugins.module_utils.reports.results_file import build_report
 from lab.simulated.hardware import GPUS
 from support.builders import category, document, node, nodes, plan
 from support.courses import carried_out, measured

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.results import Ending
+from ansible_collections.readiness.gpu.plugins.module_utils.model.results import Ending
 from support.builders import RDMA, category, document, nodes, plan
 from support.probes import Logged
 from support.results import judge

@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 import pytest
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.jobs import judge_job
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.log_gaps import with_gaps
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.restarts import remedy
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.results import Ending, Interruption
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.stalls import pace
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.verdicts import conclude
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.judging import judge_job
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.log_gaps import with_gaps
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.restarts import remedy
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.shared.stalls import pace
 from ansible_collections.readiness.gpu.plugins.module_utils.logs.training_pods import telling_pods
+from ansible_collections.readiness.gpu.plugins.module_utils.model.results import Ending, Interruption
+from ansible_collections.readiness.gpu.plugins.module_utils.verdicts.conclusion import conclude
 from support.builders import CATALOG, RDMA, category, document, kind, nodes, plan, workload_run
 from support.results import ended, judge, result
 

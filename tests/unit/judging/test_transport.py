@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 import pytest
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.transport import Traffic
+from ansible_collections.readiness.gpu.plugins.module_utils.limits.transport import Traffic
 from support.builders import RDMA, document, nodes, plan
 
 WORKLOAD = plan(document(), nodes(2, devices={RDMA: "63"})).checks[0].workload

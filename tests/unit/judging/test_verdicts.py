@@ -1,5 +1,5 @@
 import pytest
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.verdicts import conclude
+from ansible_collections.readiness.gpu.plugins.module_utils.verdicts.conclusion import conclude
 from hypothesis import given
 from hypothesis import strategies as st
 from support.builders import category, document, nodes, plan

@@ -6,16 +6,19 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
-from ansible_collections.readiness.gpu.plugins.module_utils.kube.client import Client
-from ansible_collections.readiness.gpu.plugins.module_utils.kube.connection import connect
-from ansible_collections.readiness.gpu.plugins.module_utils.kube.refusals import ApiError, UnreachableError
-from ansible_collections.readiness.gpu.plugins.module_utils.kube.transport import (
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.api.client import Client
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.api.connection import connect
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.api.refusals import (
+    ApiError,
+    UnreachableError,
+)
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.api.transport import (
     FIRST_CONTACT,
     MID_RUN,
     Stream,
     Transport,
 )
-from ansible_collections.readiness.gpu.plugins.module_utils.kube.watch import Watch
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.api.watch import Watch
 from support.labs import eventually
 
 

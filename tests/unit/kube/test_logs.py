@@ -1,8 +1,12 @@
 """Resuming a log, skimming it and noticing what rotation took, however it arrives."""
 
 import pytest
-from ansible_collections.readiness.gpu.plugins.module_utils.kube import logs
-from ansible_collections.readiness.gpu.plugins.module_utils.kube.logs import Cursor, Reading, unstamped
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.api import logs
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.api.logs import (
+    Cursor,
+    Reading,
+    unstamped,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -10,11 +10,11 @@ from ansible_collections.readiness.gpu.plugins.filter.parse_dcgm import parse_dc
 from ansible_collections.readiness.gpu.plugins.filter.parse_nccl import parse_nccl
 from ansible_collections.readiness.gpu.plugins.filter.parse_nvidia_smi import parse_nvidia_smi
 from ansible_collections.readiness.gpu.plugins.filter.parse_training import parse_training
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.probes import job
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.probes.assessment import Probed
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.results import Ending
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.shared import probe_assessment as job
 from ansible_collections.readiness.gpu.plugins.module_utils.logs.scans import Profiles, Scans
 from ansible_collections.readiness.gpu.plugins.module_utils.logs.skimming import Skimmer
+from ansible_collections.readiness.gpu.plugins.module_utils.model.assessment import Probed
+from ansible_collections.readiness.gpu.plugins.module_utils.model.results import Ending
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import DATA, SHARED

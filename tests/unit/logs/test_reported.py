@@ -10,9 +10,9 @@ from ansible_collections.readiness.gpu.plugins.filter.parse_nccl import parse_nc
 from ansible_collections.readiness.gpu.plugins.filter.parse_nvidia_smi import parse_nvidia_smi
 from ansible_collections.readiness.gpu.plugins.filter.parse_training import parse_training
 from ansible_collections.readiness.gpu.plugins.filter.parse_xid import parse_xid
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.jobs import judge_job
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.restarts import remedy
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.results import Ending, Interruption
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.judging import judge_job
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.restarts import remedy
+from ansible_collections.readiness.gpu.plugins.module_utils.model.results import Ending, Interruption
 from support import corpus
 from support.builders import category, document, nodes, plan
 from support.machine import listing

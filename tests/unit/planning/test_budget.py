@@ -1,9 +1,9 @@
 """Suites and certify_time_budget."""
 
 import pytest
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.nccl.sweep import Sweep
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
-from ansible_collections.readiness.gpu.plugins.module_utils.planning.budget import planned_seconds
-from ansible_collections.readiness.gpu.plugins.module_utils.planning.sweeps import Sweep
+from ansible_collections.readiness.gpu.plugins.module_utils.plan.budget import planned_seconds
 from hypothesis import given
 from hypothesis import strategies as st
 from support.builders import RDMA, category, document, nodes, plan, workload_run

@@ -4,11 +4,11 @@ from xml.etree import ElementTree
 
 import pytest
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
-from ansible_collections.readiness.gpu.plugins.module_utils.fleet.ports import Port
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.expected import expect
-from ansible_collections.readiness.gpu.plugins.module_utils.planning.budget import planned_seconds
-from ansible_collections.readiness.gpu.plugins.module_utils.planning.census import take_census
-from ansible_collections.readiness.gpu.plugins.module_utils.run.surveying import survey
+from ansible_collections.readiness.gpu.plugins.module_utils.limits.expected import expect
+from ansible_collections.readiness.gpu.plugins.module_utils.model.ports import Port
+from ansible_collections.readiness.gpu.plugins.module_utils.plan.budget import planned_seconds
+from ansible_collections.readiness.gpu.plugins.module_utils.plan.census import take_census
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.fleet.surveying import survey
 from support.builders import CATALOG, RDMA, category, document, node, nodes, plan, workload_run
 from support.platforms import EFA, MLNX, PROVIDERS, dranet, gke_networks, resource_slice
 

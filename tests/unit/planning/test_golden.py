@@ -1,7 +1,7 @@
 """A few manifests in full, kept for people to read."""
 
 import pytest
-from ansible_collections.readiness.gpu.plugins.module_utils.reporting.files import write_manifests
+from ansible_collections.readiness.gpu.plugins.module_utils.reports.files import write_manifests
 from support import DATA, ROOT
 from support.builders import category, document, manifests
 from support.platforms import BY_NAME

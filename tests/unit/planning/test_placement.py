@@ -7,8 +7,8 @@ import yaml
 from ansible_collections.readiness.gpu.plugins.module_utils.documents.request import read_request
 from ansible_collections.readiness.gpu.plugins.module_utils.documents.user_catalog import extend
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
-from ansible_collections.readiness.gpu.plugins.module_utils.planning.naming import JobKey
-from ansible_collections.readiness.gpu.plugins.module_utils.planning.planner import make_plan
+from ansible_collections.readiness.gpu.plugins.module_utils.plan.planner import make_plan
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.objects.naming import JobKey
 from support import ROOT
 from support.builders import CATALOG, RDMA, document, manifests, node, nodes, plan, request, workload_run
 

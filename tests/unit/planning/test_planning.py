@@ -2,7 +2,10 @@ import json
 
 import pytest
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
-from ansible_collections.readiness.gpu.plugins.module_utils.planning.naming import JobKey, RunIdentity
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.objects.naming import (
+    JobKey,
+    RunIdentity,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 from support.builders import RDMA, category, document, manifests, node, nodes, plan

@@ -4,13 +4,20 @@ from dataclasses import replace
 
 import pytest
 from ansible_collections.readiness.gpu.plugins.module_utils.documents.options import Options
-from ansible_collections.readiness.gpu.plugins.module_utils.documents.tailoring import in_order
+from ansible_collections.readiness.gpu.plugins.module_utils.documents.tailoring import Family, in_order
 from ansible_collections.readiness.gpu.plugins.module_utils.documents.target import Target
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
-from ansible_collections.readiness.gpu.plugins.module_utils.fleet.discovery import discover
-from ansible_collections.readiness.gpu.plugins.module_utils.fleet.survey import Network, Survey, read_slices
-from ansible_collections.readiness.gpu.plugins.module_utils.planning import nics
-from ansible_collections.readiness.gpu.plugins.module_utils.planning.tailoring import Family, Situation, tailor
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.fleet import nics
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.fleet.discovery import discover
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.fleet.survey import (
+    Network,
+    Survey,
+    read_slices,
+)
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.fleet.tailoring import (
+    Situation,
+    tailor,
+)
 from support import ROOT
 from support.builders import CATALOG
 from support.platforms import (

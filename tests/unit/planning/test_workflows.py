@@ -5,7 +5,7 @@ import re
 import pytest
 import yaml
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
-from ansible_collections.readiness.gpu.plugins.module_utils.planning.grouping import packed
+from ansible_collections.readiness.gpu.plugins.module_utils.plan.grouping import packed
 from hypothesis import given
 from hypothesis import strategies as st
 from support import ROOT

@@ -1,7 +1,7 @@
 """Single-node jobs, held against each other."""
 
 import pytest
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.probes import fleet
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.inventory import versions as fleet
 from support.probes import STANDARDS, Logged, named
 
 A = "gpu-0000"

@@ -2,7 +2,8 @@
 
 import pytest
 from ansible_collections.readiness.gpu.plugins.filter.parse_xid import parse_xid
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.probes import counters, fleet
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.inventory import counters
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.inventory import versions as fleet
 from support import corpus
 from support.machine import all_links_up, listing
 from support.probes import STANDARDS, named

@@ -1,7 +1,7 @@
 """Each probe's judge, on one job."""
 
 import pytest
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.probes import counters
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.inventory import counters
 from ansible_collections.readiness.gpu.plugins.module_utils.logs.probes import ProbeScan, Sample
 from lab.simulated.hardware import GPUS
 from support.probes import STANDARDS, Logged, named

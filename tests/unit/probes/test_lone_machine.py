@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from ansible_collections.readiness.gpu.plugins.filter.parse_nvidia_smi import parse_nvidia_smi
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.probes.assessment import Probed
+from ansible_collections.readiness.gpu.plugins.module_utils.model.assessment import Probed
 from ansible_collections.readiness.gpu.plugins.plugin_utils import lone_machine
 from support import DATA, ROOT
 from support.probes import STANDARDS, Logged

@@ -2,10 +2,10 @@
 
 import pytest
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
-from ansible_collections.readiness.gpu.plugins.module_utils.fleet.ports import Port
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.results import Ending
-from ansible_collections.readiness.gpu.plugins.module_utils.planning.census import take_census
-from ansible_collections.readiness.gpu.plugins.module_utils.reporting.text import render_report
+from ansible_collections.readiness.gpu.plugins.module_utils.model.ports import Port
+from ansible_collections.readiness.gpu.plugins.module_utils.model.results import Ending
+from ansible_collections.readiness.gpu.plugins.module_utils.plan.census import take_census
+from ansible_collections.readiness.gpu.plugins.module_utils.reports.text import render_report
 from support import DATA
 from support.builders import CATALOG, RDMA, category, document, in_racks, node, nodes, plan
 from support.playbooks import named

@@ -7,12 +7,12 @@ import time
 from dataclasses import replace
 
 import pytest
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.results import Ending, Evidence
-from ansible_collections.readiness.gpu.plugins.module_utils.reporting.outcome import Outcome
-from ansible_collections.readiness.gpu.plugins.module_utils.reporting.page.document import render_page
-from ansible_collections.readiness.gpu.plugins.module_utils.reporting.results_file import build_report
-from ansible_collections.readiness.gpu.plugins.module_utils.reporting.text import render_report
+from ansible_collections.readiness.gpu.plugins.module_utils.model.results import Ending, Evidence
+from ansible_collections.readiness.gpu.plugins.module_utils.reports.page.document import render_page
+from ansible_collections.readiness.gpu.plugins.module_utils.reports.results_file import build_report
+from ansible_collections.readiness.gpu.plugins.module_utils.reports.text import render_report
 from ansible_collections.readiness.gpu.plugins.module_utils.units import parse_time
+from ansible_collections.readiness.gpu.plugins.module_utils.verdicts.outcome import Outcome
 from support.builders import category, document, nodes, plan
 from support.outputs import machines, whole_run
 from support.probes import Logged, probed

@@ -1,7 +1,7 @@
 import re
 from xml.etree import ElementTree
 
-from ansible_collections.readiness.gpu.plugins.module_utils.reporting.page.heat_map import heat_map
+from ansible_collections.readiness.gpu.plugins.module_utils.reports.page.heat_map import heat_map
 
 
 def drawn(groups, speeds):

@@ -3,10 +3,10 @@
 import re
 from dataclasses import replace
 
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.measurement import Measurement
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.results import Degraded, Ending
-from ansible_collections.readiness.gpu.plugins.module_utils.reporting.outcome import Outcome
-from ansible_collections.readiness.gpu.plugins.module_utils.reporting.results_file import build_report
+from ansible_collections.readiness.gpu.plugins.module_utils.model.measurement import Measurement
+from ansible_collections.readiness.gpu.plugins.module_utils.model.results import Degraded, Ending
+from ansible_collections.readiness.gpu.plugins.module_utils.reports.results_file import build_report
+from ansible_collections.readiness.gpu.plugins.module_utils.verdicts.outcome import Outcome
 from support.builders import category, document, in_racks, node, plan, workload_run
 from support.courses import carried_out
 from support.results import result

@@ -9,9 +9,9 @@ import pytest
 from ansible.errors import AnsibleFilterError
 from ansible_collections.readiness.gpu.plugins.filter.compare_reports import compare_reports
 from ansible_collections.readiness.gpu.plugins.filter.goodput import goodput
-from ansible_collections.readiness.gpu.plugins.module_utils.reporting.files import write_reports
-from ansible_collections.readiness.gpu.plugins.module_utils.reporting.reading import worst_of
-from ansible_collections.readiness.gpu.plugins.module_utils.reporting.results_file import build_report
+from ansible_collections.readiness.gpu.plugins.module_utils.reports.files import write_reports
+from ansible_collections.readiness.gpu.plugins.module_utils.reports.reading import worst_of
+from ansible_collections.readiness.gpu.plugins.module_utils.reports.results_file import build_report
 from junitparser import Error, Failure, JUnitXml
 from prometheus_client.parser import text_string_to_metric_families
 from support import DATA

@@ -1,9 +1,9 @@
 """The lines that a run prints on its way."""
 
-from ansible_collections.readiness.gpu.plugins.module_utils.reporting.progress import describe_amendment
-from ansible_collections.readiness.gpu.plugins.module_utils.reporting.results_file import build_report
-from ansible_collections.readiness.gpu.plugins.module_utils.reporting.text import render_report
-from ansible_collections.readiness.gpu.plugins.module_utils.run.scheduling import next_move
+from ansible_collections.readiness.gpu.plugins.module_utils.engine.next_move import next_move
+from ansible_collections.readiness.gpu.plugins.module_utils.reports.progress import describe_amendment
+from ansible_collections.readiness.gpu.plugins.module_utils.reports.results_file import build_report
+from ansible_collections.readiness.gpu.plugins.module_utils.reports.text import render_report
 from support.builders import category, document
 from support.outputs import machines, whole_run
 

@@ -1,8 +1,8 @@
 import pytest
-from ansible_collections.readiness.gpu.plugins.module_utils.reporting.outcome import Outcome
-from ansible_collections.readiness.gpu.plugins.module_utils.reporting.results_file import build_report
-from ansible_collections.readiness.gpu.plugins.module_utils.reporting.text import render_report
+from ansible_collections.readiness.gpu.plugins.module_utils.reports.results_file import build_report
+from ansible_collections.readiness.gpu.plugins.module_utils.reports.text import render_report
 from ansible_collections.readiness.gpu.plugins.module_utils.units import format_duration, format_size
+from ansible_collections.readiness.gpu.plugins.module_utils.verdicts.outcome import Outcome
 from support.builders import category, document, in_racks, node, nodes, plan
 from support.results import result
 

@@ -1,4 +1,4 @@
-from ansible_collections.readiness.gpu.plugins.module_utils.run.call import Call
+from ansible_collections.readiness.gpu.plugins.module_utils.commands.call import Call
 
 
 def test_a_flood_of_news_keeps_the_status_line():

@@ -4,9 +4,9 @@ import json
 
 import pytest
 import yaml
+from ansible_collections.readiness.gpu.plugins.module_utils.commands.call import Call
+from ansible_collections.readiness.gpu.plugins.module_utils.commands.certification import certification
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
-from ansible_collections.readiness.gpu.plugins.module_utils.run.call import Call
-from ansible_collections.readiness.gpu.plugins.module_utils.run.commands import certification
 from support import corpus, corpus_names
 from support.builders import CATALOG_DATA
 from support.documents import nodes_for

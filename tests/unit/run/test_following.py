@@ -5,12 +5,12 @@ from types import SimpleNamespace
 
 import pytest
 from ansible_collections.readiness.gpu.plugins.module_utils.documents.secrets import Secrets
-from ansible_collections.readiness.gpu.plugins.module_utils.kube.logs import LogSource
-from ansible_collections.readiness.gpu.plugins.module_utils.kube.views import Pod
+from ansible_collections.readiness.gpu.plugins.module_utils.engine.evidence import LogReader
+from ansible_collections.readiness.gpu.plugins.module_utils.engine.following import lost_start
 from ansible_collections.readiness.gpu.plugins.module_utils.logs.scans import Profiles, Scans
-from ansible_collections.readiness.gpu.plugins.module_utils.run.evidence import LogReader
-from ansible_collections.readiness.gpu.plugins.module_utils.run.following import lost_start
-from ansible_collections.readiness.gpu.plugins.module_utils.run.state import LogState
+from ansible_collections.readiness.gpu.plugins.module_utils.model.state import LogState
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.api.logs import LogSource
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.api.views import Pod
 
 START = 1767323040
 STARTED, FINISHED = "2026-01-02T03:04:00Z", "2026-01-02T03:04:50Z"

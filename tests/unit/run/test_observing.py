@@ -3,18 +3,18 @@ from types import SimpleNamespace
 
 import pytest
 from ansible_collections.readiness.gpu.plugins.module_utils.documents.request import Timeouts
-from ansible_collections.readiness.gpu.plugins.module_utils.judging.results import Ending
-from ansible_collections.readiness.gpu.plugins.module_utils.kube.views import Event, Pod
+from ansible_collections.readiness.gpu.plugins.module_utils.engine.collecting import Collecting
 from ansible_collections.readiness.gpu.plugins.module_utils.logs.scans import Scans
-from ansible_collections.readiness.gpu.plugins.module_utils.planning.naming import JobKey
-from ansible_collections.readiness.gpu.plugins.module_utils.run.collecting import Collecting
-from ansible_collections.readiness.gpu.plugins.module_utils.run.observing import (
+from ansible_collections.readiness.gpu.plugins.module_utils.model.results import Ending
+from ansible_collections.readiness.gpu.plugins.module_utils.model.state import ActiveJob, LogState
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.api.views import Event, Pod
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.jobs.observing import (
     Sighting,
     Waiting,
     observe,
     pull_failure,
 )
-from ansible_collections.readiness.gpu.plugins.module_utils.run.state import ActiveJob, LogState
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.objects.naming import JobKey
 from support import DATA
 from support.builders import document, nodes, plan
 

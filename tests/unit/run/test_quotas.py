@@ -1,7 +1,7 @@
 import pytest
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
-from ansible_collections.readiness.gpu.plugins.module_utils.kube.refusals import ApiError
-from ansible_collections.readiness.gpu.plugins.module_utils.run.quotas import within_quotas
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.api.refusals import ApiError
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.jobs.quotas import within_quotas
 from support.builders import category, document, manifests, nodes
 
 GPU = "nvidia.com/gpu"

@@ -1,7 +1,7 @@
 from dataclasses import replace
 
-from ansible_collections.readiness.gpu.plugins.module_utils.reporting.outcome import Outcome
-from ansible_collections.readiness.gpu.plugins.module_utils.run.scheduling import next_move, startable
+from ansible_collections.readiness.gpu.plugins.module_utils.engine.next_move import next_move, startable
+from ansible_collections.readiness.gpu.plugins.module_utils.verdicts.outcome import Outcome
 from hypothesis import given
 from hypothesis import strategies as st
 from support.builders import category, document, nodes, plan

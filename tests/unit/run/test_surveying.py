@@ -1,7 +1,7 @@
 import pytest
-from ansible_collections.readiness.gpu.plugins.module_utils.fleet.survey import Survey
-from ansible_collections.readiness.gpu.plugins.module_utils.kube.refusals import ApiError
-from ansible_collections.readiness.gpu.plugins.module_utils.run.surveying import survey
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.api.refusals import ApiError
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.fleet.survey import Survey
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.fleet.surveying import survey
 
 EVERYTHING = (
     "apps/v1 resource.k8s.io/v1beta1 resource.k8s.io/v1beta2 resource.nvidia.com/v1beta1 k8s.cni.cncf.io/v1 "

@@ -1,0 +1,126 @@
+"""The parts of a Megatron-LM job that follow from the options and the nodes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from kubernetes.utils.quantity import parse_quantity
+
+from ...documents.catalog import Catalog
+from ...documents.options import Options, Resources
+from ...errors import ReadinessError
+from ...model.plan import CONTAINER, JOB_GPUS, Object, Training
+from ...schedulers.kubernetes.fleet.nodes import Node
+from ...schedulers.kubernetes.objects.storage import CHECKPOINTS, mounts
+
+OPTIONS = ("maxSteps", "exitDurationMins", "startupStallTimeoutSeconds", "resources", "sourceRepo", "enableCheckpoint")
+CHECKPOINT_OPTIONS = (
+    "storageSize",
+    "storageClassName",
+    "saveInterval",
+    "saveRetainInterval",
+    "saveTopK",
+    "maxRestarts",
+)
+_ENDLESS = 1_000_000  # steps
+_STALL_MULTIPLIER = 3
+_STALL_MARGIN = 20.0
+_MOST_REQUESTED = {"cpu": 64, "memory": 500 << 30}
+
+
+@dataclass(frozen=True)
+class Megatron:
+    options: Options
+    env: Mapping[str, str]  # holds the knobs that NVCRE's script reads
+
+    def fit(self, nodes: int, gpus: int, min_gpus: int) -> int:
+        """The largest job, of at most so many nodes, that the model's parallelism divides."""
+        sizes = range(nodes, 0, -1)
+        return next((size for size in sizes if size * gpus >= min_gpus and size * gpus % self.replica_gpus == 0), 0)
+
+    @property
+    def replica_gpus(self) -> int:
+        return self._knob("TENSOR_PARALLELISM", 1) * self._knob("PIPELINE_PARALLELISM", 1)
+
+    def arguments(self) -> list[str]:
+        micro, length = self._knob("MICRO_BATCH_SIZE", 1), self._knob("SEQ_LENGTH", 8192)
+        flags = {
+            "tensor-model-parallel-size": self._knob("TENSOR_PARALLELISM", 1),
+            "pipeline-model-parallel-size": self._knob("PIPELINE_PARALLELISM", 1),
+            "micro-batch-size": micro,
+            # Megatron's own default, one micro batch for each replica, suits any other micro batch.
+            "global-batch-size": self._knob("GLOBAL_BATCH_SIZE", 0) or (JOB_GPUS if micro == 1 else None),
+            "seq-length": length,
+            "max-position-embeddings": length,
+            "attention-backend": self.env.get("ATTENTION_BACKEND") or "flash",
+            "train-iters": self._steps,
+            "eval-interval": self._steps,
+            "log-interval": 1 if self._steps <= 500 else 10,
+            "exit-duration-in-mins": self.options.exit_duration_mins,
+        } | self._saving()
+        words = [word for flag, value in flags.items() if value is not None for word in (f"--{flag}", str(value))]
+        return words + self.env.get("RECOMPUTE_ARGS", "").split()
+
+    def training(self, catalog: Catalog) -> Training:
+        options = self.options
+        return Training(
+            profile=catalog.log_profiles["megatron-training"].spec.dumped(),
+            stall_multiplier=_STALL_MULTIPLIER,
+            startup_timeout=options.startup_stall_timeout_seconds or 1200,
+            stall_margin=_STALL_MARGIN,
+            steps=self._steps if self._steps <= 500 else self._steps // 10 * 10,
+            seconds=options.exit_duration_mins and 60.0 * options.exit_duration_mins,
+        )
+
+    def pod(self, nodes: Sequence[Node]) -> list[Object]:
+        env = {"READINESS_PREPARE": "megatron.sh", "READINESS_SOURCE_REPO": self.options.source_repo}
+        container = {
+            "name": CONTAINER,
+            "env": [{"name": name, "value": value} for name, value in env.items() if value],
+            "resources": _resources(self.options.resources or Resources(), nodes),
+        }
+        return [{"spec": {"containers": [container]}}, *mounts(self.options)]
+
+    @property
+    def _steps(self) -> int:
+        steps = self.options.max_steps
+        if steps == 0:
+            raise ReadinessError(
+                "maxSteps is 0, which trains nothing. Give a count, or -1 to run for exitDurationMins."
+            )
+        return steps if steps and steps > 0 else _ENDLESS
+
+    def _saving(self) -> dict[str, object]:
+        options = self.options
+        if not options.enable_checkpoint:
+            return {}
+        if options.save_top_k not in (None, 1):
+            raise ReadinessError("saveTopK: Megatron-LM keeps the latest checkpoint alone. Use saveRetainInterval.")
+        # Often enough for a short run to save on its way.
+        interval = options.save_interval or math.gcd(options.save_retain_interval or 0, min(250, self._steps // 5 or 1))
+        retained = options.save_retain_interval or math.ceil(1000 / interval) * interval
+        if retained % interval:
+            raise ReadinessError(f"saveRetainInterval ({retained}) must be a multiple of saveInterval ({interval}).")
+        return {"save": CHECKPOINTS, "load": CHECKPOINTS, "save-interval": interval, "save-retain-interval": retained}
+
+    def _knob(self, name: str, usual: int) -> int:
+        value = self.env.get(name)
+        if value and (not value.isdecimal() or len(value) > 9 or not int(value)):
+            raise ReadinessError(f"env: {name} should be a count above zero, not '{value}'.")
+        return int(value) if value else usual
+
+
+def _resources(given: Resources, nodes: Sequence[Node]) -> Object:
+    """By default half of the smallest node is requested, which leaves room for its daemons, and all may be used."""
+    limits = given.limits.model_dump(exclude_none=True)
+    requests = {}
+    sizes: dict[str, list[float]] = {"cpu": [node.cpus for node in nodes], "memory": [node.memory for node in nodes]}
+    for name, most in _MOST_REQUESTED.items():
+        half = min(sizes[name], default=0) / 2
+        amount = min(half, most, parse_quantity(limits[name]) if name in limits else most)
+        if amount:
+            requests[name] = f"{int(amount * 1000)}m" if name == "cpu" else f"{int(amount) >> 20}Mi"
+    requests |= given.requests.model_dump(exclude_none=True)
+    return {"limits": limits} | ({"requests": requests} if requests else {})

@@ -1,0 +1,155 @@
+"""One call of the certification module: what it is given, and what it hands back."""
+
+from __future__ import annotations
+
+import secrets
+import statistics
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ..certificates.coverage import Covered, coverage_of
+from ..certificates.envelope import PrivateKey, private_key
+from ..certificates.issuing import issue
+from ..credentials import without_credentials
+from ..documents.catalog import Catalog
+from ..documents.model import validate
+from ..documents.request import Request, read_request, read_settings
+from ..documents.secrets import Secrets
+from ..documents.user_catalog import extend
+from ..errors import ReadinessError
+from ..reports.files import CERTIFICATE, REPORT_JSON, write_reports
+from ..reports.results_file import build_report
+from ..reports.text import render_report
+from ..schedulers.kubernetes.api.client import Client
+from ..schedulers.kubernetes.api.connection import connect
+from ..schedulers.kubernetes.api.transport import FIRST_CONTACT, MID_RUN
+from ..units import parse_duration
+from ..verdicts.outcome import Outcome
+
+_MOST_LINES = 24
+MOST_NAMES = 200
+
+
+@dataclass(frozen=True)
+class Listener:
+    """Of a call that runs in the playbook's own worker, and so need not return to be heard."""
+
+    say: Callable[[str], None]
+    check_in: Callable[[], None]
+
+
+@dataclass
+class Call:
+    params: Mapping[str, Any]
+    catalog_data: Mapping[str, Any]
+    holder: str = field(default_factory=lambda: secrets.token_hex(8))  # the same for all calls of one task
+    run_id: str | None = None  # set from the second call on
+    seconds: float = 10.0
+    check_mode: bool = False
+    file: str | None = None  # where params["definition"] came from
+    nodes: str | None = None  # the text of params["nodes_file"]
+    baseline: str | None = None  # the text of params["baseline"]
+    certificate: str | None = None  # the text of params["certificate"]
+    cancelling: bool = False  # on Ctrl-C
+    user_catalog: Mapping[str, str] = field(default_factory=dict)  # the files of params["catalog_dir"]
+    refusal: str | None = None  # what the action already found wrong
+    lines: list[str] = field(default_factory=list)  # progress, for the action to print
+    listener: Listener | None = None
+    driver: Mapping[str, str] = field(default_factory=dict)  # the playbook that holds the run's lease
+    reported: bool = False  # the output folder holds this command's own report
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        return extend(validate(Catalog, self.catalog_data, "The catalog"), self.user_catalog)
+
+    @cached_property
+    def request(self) -> Request:
+        return read_request(self.params, self.catalog, self.file, self.baseline)
+
+    @cached_property
+    def client(self) -> Client:
+        client = Client(connect(self.params), MID_RUN if self.run_id else FIRST_CONTACT)
+        if not self.run_id:
+            self.say(f"Cluster: {client.target}")
+        return client
+
+    @cached_property
+    def signing_key(self) -> PrivateKey | None:
+        return private_key(self.params["signing_key"]) if self.params.get("signing_key") else None
+
+    def valid_until(self, outcome: Outcome) -> float:
+        return (outcome.ended or 0) + parse_duration(read_settings(self.params, self.catalog).valid_for)
+
+    def sign(self, outcome: Outcome) -> dict[str, Any]:
+        """What a certificate adds to the reply, if there is a key and a pass."""
+        if not self.signing_key or outcome.conclusion.result != "PASSED" or self.check_mode:
+            return {}
+        passed = [node.name for node in outcome.conclusion.nodes if node.verdict == "passed"]
+        return self.issue(outcome, coverage_of(outcome, passed, self.output_dir, self.valid_until(outcome)))
+
+    def issue(self, outcome: Outcome, covered: Sequence[Covered]) -> dict[str, Any]:
+        changed = self.signing_key and issue(outcome, covered, self.output_dir, self.signing_key)
+        return {"certificate_path": str(self.output_dir / CERTIFICATE)} | ({"changed": True} if changed else {})
+
+    def write_reports(self, outcome: Outcome) -> bool:
+        changed = write_reports(outcome, self.output_dir)
+        self.reported = True
+        return changed
+
+    @property
+    def output_dir(self) -> Path:
+        return Path(self.params["output_dir"]).expanduser().absolute()
+
+    def say(self, line: str) -> None:
+        (self.listener.say if self.listener else self.lines.append)(self.blanked(line))
+
+    def blanked(self, message: str) -> str:
+        return without_credentials(self._secrets.blanked(message))
+
+    @cached_property
+    def _secrets(self) -> Secrets:
+        """None from a document that is refused. Those refusals quote no value that may be one."""
+        try:
+            return self.request.secrets if self.params.get("definition") else Secrets()
+        except ReadinessError:
+            return Secrets()
+
+    def progress(self) -> list[str]:
+        """The last line says where the run stands, so it is always kept."""
+        hidden = len(self.lines) - _MOST_LINES - 1
+        return self.lines if hidden <= 1 else [*self.lines[:_MOST_LINES], f"...and {hidden} more", self.lines[-1]]
+
+    def reply(self, outcome: Outcome, *, changed: bool) -> dict[str, Any]:
+        """A summary that stays small on any fleet. The details are in the report."""
+        conclusion = outcome.conclusion
+
+        def named(verdict: str) -> list[str]:
+            return [node.name for node in conclusion.nodes if node.verdict == verdict][:MOST_NAMES]
+
+        return {
+            "changed": changed,
+            "name": outcome.plan.name,
+            "namespace": outcome.plan.namespace,
+            "run_id": outcome.run_id,
+            "result": conclusion.result,
+            "reason": conclusion.reason,
+            "simulated": outcome.plan.simulated,
+            "failed_nodes": named("failed"),
+            "suspect_nodes": named("suspect"),
+            "untested_nodes": named("untested"),
+            "metrics": _metrics(outcome),
+            "report_path": str(self.output_dir / REPORT_JSON),
+            "_text": render_report(build_report(outcome)),
+        }
+
+
+def _metrics(outcome: Outcome) -> dict[str, dict[str, float]]:
+    values: dict[str, list[float]] = defaultdict(list)
+    own = [result for result in outcome.results if not outcome.plan.checks[result.key.check].stage]
+    for measurement in (each for result in own for each in result.judgement.measurements):
+        values[measurement.metric].append(measurement.value)
+    return {name: {"min": min(own), "mean": statistics.fmean(own), "max": max(own)} for name, own in values.items()}

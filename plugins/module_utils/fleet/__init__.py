@@ -1,1 +1,0 @@
-"""Node objects in; platform, GPUs, fabric, racks and exclusions out."""

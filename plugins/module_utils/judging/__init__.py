@@ -1,1 +1,0 @@
-"""Measurements in, findings and verdicts out."""

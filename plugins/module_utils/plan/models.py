@@ -1,0 +1,29 @@
+"""Sorts a fleet's nodes by GPU model, so that like is tested with like."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from ..schedulers.kubernetes.fleet.nodes import Node
+
+
+def by_model(nodes: Sequence[Node]) -> dict[str, list[Node]]:
+    """Largest first. A model is named by its architecture, or by its product where the fleet has several of one."""
+    architectures = Counter(node.architecture for node in nodes if node.architecture)
+    if not architectures:
+        return {"unknown": list(nodes)}
+    products: dict[str | None, Counter[str]] = defaultdict(Counter)
+    for node in nodes:
+        if node.product and not node.partitioning:  # which changes the product's name
+            products[node.architecture][node.product] += 1
+    models = defaultdict(list)
+    # A node whose labels say less than the others' is taken to be of the usual kind.
+    for node in nodes:
+        architecture = node.architecture or architectures.most_common(1)[0][0]
+        known = products[architecture]
+        if len(known) > 1:
+            models[node.product if node.product and node.product in known else known.most_common(1)[0][0]].append(node)
+        else:
+            models[architecture].append(node)
+    return dict(sorted(models.items(), key=lambda item: -len(item[1])))

@@ -1,1 +1,0 @@
-"""A request, the catalog and the fleet in; checks and Kubernetes objects out."""

@@ -1,1 +1,0 @@
-"""One result, in the forms that people and programs read."""

@@ -1,1 +1,0 @@
-"""report.html. It has no script, and loads nothing."""

@@ -1,1 +1,0 @@
-"""The loop that joins the other packages."""

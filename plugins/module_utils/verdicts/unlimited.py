@@ -1,0 +1,84 @@
+"""Finds the speeds that were held against nothing. Such a job shows that its nodes work, not that they are sound."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ..checks.matmul import kind as matmul
+from ..checks.per_rail import judging as rails
+from ..limits.thresholds import is_limited
+from ..model.measurement import Measurement
+from ..model.plan import Check, Plan
+from ..model.results import JobResult
+
+_GEMM = "sustainedTFLOPS"
+
+
+@dataclass(frozen=True)
+class Unlimited:
+    nodes: list[str]
+    message: str
+
+
+def unlimited(plan: Plan, results: Sequence[JobResult]) -> list[Unlimited]:
+    """One for each check that has such jobs."""
+    proven = {rails.METRIC: networked(plan, results), _GEMM: _limited_in(plan, results, matmul.SUSTAINED)}
+    loose: dict[int, set[str]] = defaultdict(set)
+    messages: dict[int, str] = {}
+    for result, speeds in _passed_speeds(results):
+        check, index, nodes = plan.checks[result.key.check], plan.parent(result.key.check), result.nodes(plan)
+        if not _needs_a_limit(check, result) or any(map(is_limited, speeds)):
+            continue
+        # A limit on another job stands for these two, which repeat what it shows.
+        if left := set(nodes) - proven.get(speeds[0].metric, set()):
+            loose[index] |= left
+            messages.setdefault(index, _message(check, speeds[0], len(nodes)))
+    return [Unlimited(sorted(loose[index]), messages[index]) for index in sorted(loose)]
+
+
+def networked(plan: Plan, results: Sequence[JobResult]) -> set[str]:
+    """The nodes that have met a limit in a job with other nodes."""
+    return {
+        node
+        for result, speeds in _passed_speeds(results)
+        if len(result.nodes(plan)) > 1 and any(each.unit == "GB/s" and is_limited(each) for each in speeds)
+        for node in result.nodes(plan)
+    }
+
+
+def _limited_in(plan: Plan, results: Sequence[JobResult], metric: str) -> set[str]:
+    return {
+        node
+        for result, speeds in _passed_speeds(results)
+        if any(each.metric == metric and is_limited(each) for each in speeds)
+        for node in result.nodes(plan)
+    }
+
+
+def _passed_speeds(results: Sequence[JobResult]) -> Iterator[tuple[JobResult, list[Measurement]]]:
+    for result in (result for result in results if result.judgement.status == "passed"):
+        if speeds := [each for each in result.judgement.measurements if each.unit in ("GB/s", "TFLOP/s")]:
+            yield result, speeds
+
+
+def _needs_a_limit(check: Check, result: JobResult) -> bool:
+    """Training and the user's own workloads are loads, and claim nothing about speed unless they have a threshold."""
+    found = result.judgement.assessment
+    stands_in = bool(found and found.on_cpu) and check.workload.start == "alone"  # no CPU has a GPU's figures
+    is_load = bool(check.training) or (check.workload.own and not check.ratings)
+    return not (is_load or stands_in or (check.stage and not check.stage.own_shape))
+
+
+def _message(check: Check, speed: Measurement, nodes: int) -> str:
+    bandwidth = "network_bandwidth" if nodes > 1 or check.through_nics else "node_bandwidth"
+    what = "the bus bandwidth of a healthy all-reduce, in GB/s"
+    setting = {
+        matmul.SUSTAINED: "certify_expect.gpu_tflops to what a healthy GPU sustains",
+        _GEMM: "gemmFloorTFLOPS",
+        "deviceMemoryGBps": "certify_expect.host_bandwidth to what a healthy GPU copies from its host, in GB/s",
+    }.get(speed.metric, f"certify_expect.{bandwidth} to {what}")
+    setting = "maxBytes to 1G or more" if "too small" in speed.basis else setting
+    why = f": {speed.basis}" if speed.basis else ""
+    return f"{check.entry} gave {speed.value:g} {speed.unit}, and had no limit{why}. Set {setting}."
