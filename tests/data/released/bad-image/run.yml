@@ -1,0 +1,18 @@
+---
+faults: []
+options:
+  definition:
+    apiVersion: nvcre.nvidia.com/v1alpha1
+    kind: Certification
+    metadata:
+      name: gate
+    spec:
+      target:
+        nodeNames:
+        - gpu-0000
+        - gpu-0001
+      categories:
+      - domain: communication
+        variant: nccl-all-reduce
+        options:
+          image: registry.invalid/nccl:1

@@ -1,0 +1,23 @@
+---
+faults: []
+options:
+  definition:
+    apiVersion: nvcre.nvidia.com/v1alpha1
+    kind: Certification
+    metadata:
+      name: gate
+    spec:
+      target:
+        nodeNames:
+        - gpu-0000
+        - gpu-0001
+      categories:
+      - domain: diagnostics
+        variant: dcgm-level1
+        options: {}
+      - domain: communication
+        variant: nccl-all-reduce
+        options:
+          maxBytes: 1G
+          numIterations: 5
+          numCycles: 1

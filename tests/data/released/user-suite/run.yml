@@ -1,0 +1,5 @@
+---
+faults: []
+options:
+  suite: site
+  catalog_dir: catalog
