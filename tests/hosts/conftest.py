@@ -1,4 +1,4 @@
-"""One lab of real hosts for all tests of this directory."""
+"""The labs of real hosts that the tests of this directory share: one with Kubernetes, and one with Slurm."""
 
 import json
 import os
@@ -11,22 +11,34 @@ from lab import hosts
 from support.playbooks import BIN, Played, command, environment, execute, kill, read_until, started
 
 
-@pytest.fixture(scope="session")
-def hosts_lab(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Path]:
-    """The directory of a lab with 3 hosts of 1 GPU each. READINESS_HOSTS_LAB may name one that is already up."""
+def _lab(factory: pytest.TempPathFactory, variable: str, nodes: int, *, slurm: bool) -> Iterator[Path]:
+    """Yields the directory of the running lab that `variable` names, or else of a new one."""
     if os.geteuid() != 0:
         pytest.skip("the host tier needs root, for namespaces, mounts and cgroups")
-    if running := os.environ.get("READINESS_HOSTS_LAB"):
+    if running := os.environ.get(variable):
         directory = Path(running).resolve()
-        hosts.command(directory, "gpu-0002", ["true"])  # raises unless a lab with three hosts is up there
+        for host in [f"gpu-{nodes - 1:04}", *(["login"] if slurm else [])]:
+            hosts.command(directory, host, ["true"])  # raises unless a lab with that host is up there
         yield directory
         return
-    directory = tmp_path_factory.mktemp("hosts-lab")
+    directory = factory.mktemp("slurm-lab" if slurm else "hosts-lab")
     try:
-        hosts.up(directory, nodes=3, gpus_per_node=1)
+        hosts.up(directory, nodes=nodes, gpus_per_node=1, slurm=slurm)
         yield directory
     finally:
         hosts.down(directory)
+
+
+@pytest.fixture(scope="session")
+def hosts_lab(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Path]:
+    """The directory of a lab with 3 hosts of 1 GPU each. READINESS_HOSTS_LAB may name one that is already up."""
+    yield from _lab(tmp_path_factory, "READINESS_HOSTS_LAB", nodes=3, slurm=False)
+
+
+@pytest.fixture(scope="session")
+def slurm_lab(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Path]:
+    """The directory of a lab with Slurm on 4 hosts of 1 GPU each. READINESS_SLURM_LAB may name one that is up."""
+    yield from _lab(tmp_path_factory, "READINESS_SLURM_LAB", nodes=4, slurm=True)
 
 
 @pytest.fixture(scope="session")

@@ -56,7 +56,7 @@ def seconds(text: str) -> float:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="lab", description="Test clusters with a real Kubernetes control plane.")
+    parser = _Parser(prog="lab", description="Test clusters with a real Kubernetes control plane, or real Slurm.")
     commands = parser.add_subparsers(dest="command", required=True)
 
     def command(name: str, run: Callable[[argparse.Namespace], None], text: str) -> argparse.ArgumentParser:
@@ -66,12 +66,13 @@ def _parser() -> argparse.ArgumentParser:
         return sub
 
     kinds = f"TARGET is a node, a rack or all; KIND is one of {', '.join(faults.KINDS)}"
-    up = command("up", _up, "start a cluster and leave DIR/kubeconfig")
+    up = command("up", _up, "start a cluster and leave DIR/kubeconfig, or with --slurm DIR/inventory.yml")
     up.add_argument("--nodes", type=count, metavar="N", help="required, unless --fabric gives them")
     up.add_argument(
         "--fabric", type=Path, metavar="FILE", help="replay the pairs of a CSV with the columns a, b, busbw"
     )
     up.add_argument("--tier", choices=TIERS, default="simulated")
+    up.add_argument("--slurm", action="store_true", help="hosts with Slurm and MPI in place of Kubernetes")
     up.add_argument("--gpus-per-node", type=count, metavar="G", help="default: what such machines have; 1 on hosts")
     up.add_argument("--gpu", choices=hardware.GPUS, help="default: h100")
     up.add_argument("--other-gpu", choices=hardware.GPUS, help="the model in the last nodes of a mixed fleet")
@@ -96,6 +97,10 @@ def _parser() -> argparse.ArgumentParser:
     command("torch", _torch, "put the image with PyTorch on the hosts of a running cluster")
     run = command("exec", _exec, "run the command after -- in the host tier's network, or on one host")
     run.add_argument("--host", metavar="NAME")
+    run.add_argument("--user", metavar="NAME", help="with --host; default: root")
+    throttle = command("throttle", _throttle, "limit a host's link in both directions")
+    throttle.add_argument("host", metavar="HOST")
+    throttle.add_argument("rate", nargs="?", metavar="RATE", help="such as 100mbit; none lifts the limit")
     return parser
 
 
@@ -144,8 +149,10 @@ def _starter(args: argparse.Namespace) -> Callable[[], None]:
         raise LabError(f"--{next(iter(given)).replace('_', '-')} is only for the simulated tier")
     if not args.nodes and not args.fabric:
         raise LabError("the following arguments are required: --nodes")
+    if args.slurm and (args.tier != "hosts" or args.trainer):
+        raise LabError("--slurm needs --tier hosts, and has no Kubernetes for --trainer")
     if args.tier == "hosts":
-        return partial(_hosts().up, args.directory, args.nodes, args.gpus_per_node or 1)
+        return partial(_hosts().up, args.directory, args.nodes, args.gpus_per_node or 1, slurm=args.slurm)
     planted = given.pop("fault", [])
     model = hardware.GPUS[args.gpu or hardware.Cluster.gpu]
     if model.rack_nvlink:
@@ -183,7 +190,8 @@ def _up(args: argparse.Namespace) -> None:
                 signal.signal(number, signal.SIG_IGN)
             (_remove if started else _clear)(directory)  # a host tier that failed to start has undone its own part
             raise
-    print(f"export KUBECONFIG={directory / 'kubeconfig'}")
+    variable, file = ("ANSIBLE_INVENTORY", "inventory.yml") if args.slurm else ("KUBECONFIG", "kubeconfig")
+    print(f"export {variable}={directory / file}")
 
 
 def _down(args: argparse.Namespace) -> None:
@@ -212,12 +220,20 @@ def _torch(args: argparse.Namespace) -> None:
     _hosts().load_torch(args.directory)
 
 
+def _throttle(args: argparse.Namespace) -> None:
+    if _tier(args.directory) != "hosts":
+        raise LabError(f"no lab of hosts is running in {args.directory}")
+    _hosts().throttle(args.directory, args.host, args.rate)
+
+
 def _exec(args: argparse.Namespace) -> None:
     if _tier(args.directory) != "hosts":
         raise LabError(f"no lab of hosts is running in {args.directory}")
     if not args.rest:
         raise LabError("give the command after --")
-    argv = _hosts().command(args.directory, args.host, args.rest)
+    if args.user and not args.host:
+        raise LabError("--user needs --host")
+    argv = _hosts().command(args.directory, args.host, args.rest, args.user or "root")
     os.execvp(argv[0], argv)
 
 

@@ -1,4 +1,4 @@
-"""The host tier: hosts in namespaces, each with systemd, sshd, containerd and a real kubelet. Needs root."""
+"""The host tier: hosts in namespaces, each with systemd, sshd, and a real kubelet or real Slurm. Needs root."""
 
 import contextlib
 import os
@@ -12,7 +12,18 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from lab import LabError, control_plane, processes, tools
-from lab.hosts import cgroups, cluster, images, machines, network, requirements, torch_image, trees, volumes
+from lab.hosts import (
+    cgroups,
+    cluster,
+    images,
+    kubernetes_hosts,
+    network,
+    requirements,
+    slurm_hosts,
+    torch_image,
+    trees,
+    volumes,
+)
 from lab.hosts.images import NCCL_IMAGE, OFFLINE_IMAGE, SSHD_IMAGE
 from lab.hosts.layout import MOST_HOSTS, Host, Layout
 from lab.hosts.torch_image import TORCH_IMAGE
@@ -34,10 +45,10 @@ __all__ = [
 PROGRAMS = tools.CACHE / "node"
 SPECS = [f"kubernetes-node=={tools.KUBERNETES_VERSION}", "cni-plugins==1.3.0", "coredns==1.8.4"]
 # What `up` leaves in the directory. `down` knows a lab by "hosts", so that goes last.
-FILES = (*control_plane.FILES, "hub", "ssh", "hosts")
+FILES = (*control_plane.FILES, "hub", "ssh", "inventory.yml", "hosts")
 
 
-def _parts() -> machines.Parts:
+def _parts() -> kubernetes_hosts.Parts:
     """Fetch the programs while the trees are built, which keeps only one core busy."""
 
     def fetch() -> None:
@@ -47,7 +58,7 @@ def _parts() -> machines.Parts:
     with ThreadPoolExecutor(1) as pool:
         fetching = pool.submit(fetch)
         built = trees.ensure()
-        parts = machines.Parts(built, images.ensure(built), PROGRAMS)
+        parts = kubernetes_hosts.Parts(built, images.ensure(built), PROGRAMS)
         fetching.result()
     return parts
 
@@ -65,21 +76,22 @@ def _unwinding_on_sigterm() -> Iterator[None]:
         signal.signal(signal.SIGTERM, previous)
 
 
-def _start(lab: Layout, nodes: int, gpus_per_node: int, join: bool) -> None:
+def _start_kubernetes(lab: Layout, nodes: int, gpus_per_node: int, join: bool) -> None:
     parts, hosts = _parts(), [Host(lab, index) for index in range(nodes)]
     network.create(lab, hosts)
-    machines.boot(lab, hosts, parts, gpus_per_node)
+    kubernetes_hosts.boot(lab, hosts, parts, gpus_per_node)
     cluster.start(lab, parts.programs)
     volumes.start(lab)
     for host in hosts:
-        machines.wait_until_booted(host)
+        kubernetes_hosts.wait_for_images(host)
     if join:
         cluster.join(lab, hosts, parts.programs, gpus_per_node)
 
 
-def up(directory: Path, nodes: int, gpus_per_node: int, *, join: bool = True) -> None:
+def up(directory: Path, nodes: int, gpus_per_node: int, *, join: bool = True, slurm: bool = False) -> None:
     """Return once the nodes gpu-0000... are ready for pods, or without `join` have booted and joined nothing.
 
+    With `slurm` there is no Kubernetes, and the nodes are idle in Slurm.
     After a failure, nothing is left but DIR/log.
     """
     if not 1 <= nodes <= MOST_HOSTS or gpus_per_node < 1:
@@ -93,7 +105,10 @@ def up(directory: Path, nodes: int, gpus_per_node: int, *, join: bool = True) ->
     umask = os.umask(0o022)  # the hosts' own users must be able to read the files made for them
     try:
         with _unwinding_on_sigterm():
-            _start(lab, nodes, gpus_per_node, join)
+            if slurm:
+                slurm_hosts.start(lab, nodes, gpus_per_node)
+            else:
+                _start_kubernetes(lab, nodes, gpus_per_node, join)
     except BaseException:
         down(directory)
         raise
@@ -125,17 +140,20 @@ def _running(directory: Path) -> Layout:
     return lab
 
 
-def command(directory: Path, host: str | None, argv: list[str]) -> list[str]:
-    """The command line that runs `argv` as root on a host, or else in the hub, with KUBECONFIG set."""
+def command(directory: Path, host: str | None, argv: list[str], user: str = "root") -> list[str]:
+    """The command line that runs `argv` as `user` on a host, or else in the hub, with KUBECONFIG set."""
     lab = _running(directory)
     if host is None:
         return lab.in_hub("env", f"KUBECONFIG={lab.directory / 'kubeconfig'}", *argv)
-    return lab.host(host).over_ssh(shlex.join(argv))
+    return lab.host(host).over_ssh(shlex.join(argv), user)
 
 
 def load_torch(directory: Path) -> None:
     """Put TORCH_IMAGE on the hosts, which start without it."""
-    torch_image.load(_running(directory))
+    lab = _running(directory)
+    if lab.inventory.exists():
+        raise LabError("Slurm's hosts hold no images, and have PyTorch already")
+    torch_image.load(lab)
 
 
 def pids(directory: Path, host: str) -> set[int]:

@@ -34,7 +34,7 @@ def write(path: Path, text: str, mode: int = 0o644) -> None:
     path.chmod(mode)
 
 
-def _tests(layer: Path) -> None:
+def write_tests(layer: Path) -> None:
     """The test programs and Open MPI's commands, where NVIDIA's image has them."""
     write(layer / "etc/openmpi/openmpi-mca-params.conf", (FILES / "openmpi-mca-params.conf").read_text())
     program = (FILES / "collective_perf.py").read_text()
@@ -98,7 +98,7 @@ def archive(out: Path, layers: list[Path], images: dict[str, tuple[list[str], li
 
 def _build(out: Path, trees: Path) -> None:
     made = out / "made"
-    _tests(made / "tests")
+    write_tests(made / "tests")
     _repository(made / "repository", trees / "debs/sshd")
     write(made / "air-gap/etc/apt/sources.list", "deb http://mirror.lab.invalid/debian stable main\n")
     archive(out, [trees / "base", trees / "mpi", trees / "sshd", *made.iterdir()], IMAGES)

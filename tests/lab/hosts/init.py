@@ -1,6 +1,7 @@
 """A host's first process: run in new namespaces, it assembles the root filesystem and becomes systemd.
 
-Usage: python -m lab.hosts.init HOST_DIRECTORY CGROUP TREES [TARGET=READ_ONLY_SOURCE]...
+Usage: python -m lab.hosts.init HOST_DIRECTORY CGROUP TREES LAYERS [TARGET=READ_ONLY_SOURCE]...
+LAYERS names folders of TREES, the top one first, with colons between them.
 """
 
 import ctypes
@@ -44,13 +45,14 @@ def _bind(source: Path, target: Path, options: str = "bind") -> None:
     run("mount", "--no-mtab", "-o", options, source, target)
 
 
-def _root(directory: Path, trees: Path) -> Path:
+def _root(directory: Path, trees: Path, layers: list[str]) -> Path:
     root = directory / "root"
     (directory / "work").mkdir()
     # Links with plain relative names, since commas and colons in a path would be read as separators.
     os.chdir(directory)
     Path("trees").symlink_to(trees)
-    _mount("overlay", root, "lowerdir=trees/host:trees/base,upperdir=upper,workdir=work,index=off")
+    lower = ":".join(f"trees/{layer}" for layer in layers)
+    _mount("overlay", root, f"lowerdir={lower},upperdir=upper,workdir=work,index=off")
     # Containers have overlays of their own, whose upper layers cannot lie on an overlay.
     for name in ("containerd", "kubelet"):
         (directory / name).mkdir()
@@ -100,14 +102,14 @@ def _cgroups(root: Path, hierarchies: list[cgroups.Hierarchy]) -> None:
             _mount("cgroup", target, hierarchy.controllers)
 
 
-def main(directory: str, cgroup: str, trees: str, *shares: str) -> None:
+def main(directory: str, cgroup: str, trees: str, layers: str, *shares: str) -> None:
     if os.getpid() != 1:
         sys.exit("this program replaces the root filesystem, and runs only as the first process of a host")
     hierarchies = cgroups.hierarchies()
     cgroups.enter_new(cgroup)
     _libc("unshare", CLONE_NEWCGROUP)
 
-    root = _root(Path(directory), Path(trees))
+    root = _root(Path(directory), Path(trees), layers.split(":"))
     for share in shares:
         target, _, source = share.partition("=")
         _bind(Path(source), root / target, "bind,ro")

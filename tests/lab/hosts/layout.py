@@ -10,6 +10,7 @@ HUB_ADDRESS = "10.77.0.1"
 API_PORT = 6443
 POD_NETWORK = "10.244.0.0/16"
 MOST_HOSTS = 8
+LOGIN_INDEX = MOST_HOSTS  # Slurm's login host comes after all that may have GPUs.
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,13 @@ class Layout:
     def ssh_config(self) -> Path:
         return self.directory / "ssh/config"
 
+    @property
+    def inventory(self) -> Path:
+        return self.directory / "inventory.yml"
+
     def hosts(self) -> list["Host"]:
         """The hosts that have been booted."""
-        return [host for index in range(MOST_HOSTS) if (host := Host(self, index)).directory.exists()]
+        return [host for index in range(LOGIN_INDEX + 1) if (host := Host(self, index)).directory.exists()]
 
     def host(self, name: str) -> "Host":
         hosts = {host.name: host for host in self.hosts()}
@@ -52,7 +57,7 @@ class Host:
     @property
     def name(self) -> str:
         """Its host name, its node name, and the name of its port on the hub's bridge."""
-        return f"gpu-{self.index:04}"
+        return "login" if self.index == LOGIN_INDEX else f"gpu-{self.index:04}"
 
     @property
     def netns(self) -> str:
@@ -71,5 +76,5 @@ class Host:
     def directory(self) -> Path:
         return self.lab.directory / "hosts" / self.name
 
-    def over_ssh(self, shell_command: str) -> list[str]:
-        return self.lab.in_hub("ssh", "-F", self.lab.ssh_config, self.name, "--", shell_command)
+    def over_ssh(self, shell_command: str, user: str = "root") -> list[str]:
+        return self.lab.in_hub("ssh", "-F", self.lab.ssh_config, "-l", user, self.name, "--", shell_command)

@@ -1,7 +1,6 @@
 """An image with PyTorch for CPUs. It is large, so it is built, and put on the hosts, only when asked for."""
 
 import shlex
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -31,7 +30,6 @@ def _build(out: Path, base: Path) -> None:
     images.write(prefix / "bin/torchrun", TORCHRUN, 0o755)
     run(prefix / "bin/python", "-I", "-c", WARM_UP, seconds=600)
     images.archive(out, [base, layer], {TORCH_IMAGE: ([base.name, layer.name], ["bash"])}, f"/{PREFIX}/bin:")
-    shutil.rmtree(layer)
 
 
 def _import(host: Host, archive: Path) -> None:
@@ -40,7 +38,7 @@ def _import(host: Host, archive: Path) -> None:
 
 
 def ensure(built: Path) -> Path:
-    """The directory that holds images.tar, built on first use from those trees."""
+    """The directory that holds images.tar and its layer `torch`, built on first use from those trees."""
     recipe = [Path(__file__), Path(images.__file__), built.name]
     return cached("torch", recipe, lambda out: _build(out, built / "base"))
 

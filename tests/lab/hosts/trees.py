@@ -1,6 +1,6 @@
 """Debian root filesystems: one base tree, and overlay layers that make it a host or an MPI image.
 
-The result holds `base`, the layers `host`, `mpi` and `sshd` (which lies on `mpi`), and `debs/sshd`.
+The result holds `base`, the layers `host`, `slurm` (on `host`), `mpi` and `sshd` (on `mpi`), and `debs/sshd`.
 """
 
 import platform
@@ -28,6 +28,7 @@ LAYERS = {
     ],
     "mpi": ["openmpi-bin", "python3-mpi4py"],
     "sshd": ["openssh-server"],
+    "slurm": ["munge", "openmpi-bin", "python3-mpi4py", "slurmctld", "slurmd", "sudo"],
 }
 INSTALL_SCRIPT = Path(__file__).with_name("install-layer.sh")
 KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
@@ -121,9 +122,9 @@ def _install(out: Path, *names: str) -> None:
 def _build(out: Path, release: str, sources: list[str]) -> None:
     _bootstrap(out, release, sources)
     with ThreadPoolExecutor() as pool:
-        for job in [pool.submit(_install, out, "host"), pool.submit(_install, out, "mpi", "sshd")]:
+        for job in [pool.submit(_install, out, "host", "slurm"), pool.submit(_install, out, "mpi", "sshd")]:
             job.result()
-    remove(out, ["scratch", "debs/host", "debs/mpi", "host/etc/ssh/ssh_host_*"])
+    remove(out, ["scratch", "debs/host", "debs/mpi", "debs/slurm", "host/etc/ssh/ssh_host_*"])
 
 
 def ensure() -> Path:
