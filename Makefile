@@ -43,7 +43,7 @@ lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --package ansible_collections.readiness.gpu.plugins
-	MYPYPATH=catalog/probes $(BIN)/mypy catalog/probes/*.py catalog/scripts/*.py
+	MYPYPATH=catalog/probes $(BIN)/mypy catalog/probes/*.py catalog/scripts/*.py catalog/hosts/*.py
 	$(BIN)/ansible-lint --offline
 
 # Named, because a clone that is in use also holds signing keys, inventories and kubeconfigs.

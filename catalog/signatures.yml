@@ -4,21 +4,21 @@ formatVersion: 1
 # Lines that put a failed job down to its set-up. No node is blamed for such a job.
 setupFaults:
   - pattern: 'ibv_(reg_mr|create_qp|create_cq)\w* failed(\s*$| with error (Cannot allocate|Operation not permitted))'
-    cause: the pods may not lock enough memory for RDMA (the memlock limit is too low)
+    cause: the job may not lock enough memory for RDMA (the memlock limit is too low)
     fix: &memlock >-
-      Set LimitMEMLOCK=infinity in the systemd unit of the nodes' container runtime and restart it,
-      and check that nothing strips the pods' IPC_LOCK capability.
+      Set LimitMEMLOCK=infinity in the systemd unit of the nodes' container runtime or of slurmd, and restart it.
+      Over SSH, raise memlock in limits.conf. Check that nothing strips a pod's IPC_LOCK capability.
   - pattern: 'RLIMIT_MEMLOCK is \d+'
     cause: the memlock limit is too low for RDMA
     fix: *memlock
   - pattern: '(failed to extend|Error while creating shared memory segment) /dev/shm'
     cause: NCCL could not get enough shared memory
-    fix: Raise or remove the memory limit that the namespace's LimitRange gives the pods.
+    fix: Give /dev/shm more room. For pods, raise the memory limit that the namespace's LimitRange gives them.
   - pattern: "MNNVL .*is available but not (working|supported)|Cuda failure 800"
-    cause: multi-node NVLink is on, but the pods have no IMEX channel
-    fix: "Give the pods an IMEX channel, or set enableMNNVL: false to test the network instead."
+    cause: multi-node NVLink is on, but the job has no IMEX channel
+    fix: "Give it an IMEX channel, or set enableMNNVL: false to test the network instead."
   - pattern: 'CUDA driver version is insufficient|unsupported display driver / cuda driver combination'
-    cause: &old_driver the image needs a newer NVIDIA driver than the pods see
+    cause: &old_driver the image needs a newer NVIDIA driver than the job sees
     fix: &upgrade >-
       Upgrade the driver or set certify_image or `image` to one for an older CUDA, and check that NVIDIA's is the
       default container runtime.
@@ -29,7 +29,7 @@ setupFaults:
     cause: *old_driver
     fix: *upgrade
   - pattern: 'Found no NVIDIA driver on your system|libcuda\.so(\.1)?: cannot open shared object file'
-    cause: the pods see no NVIDIA driver
+    cause: the job sees no NVIDIA driver
     fix: Make NVIDIA's the default container runtime, or name its RuntimeClass in certify_runtime_class.
   - pattern: 'Timeout: RxDM not ready'
     cause: the TCPXO daemon did not answer NCCL's plugin
@@ -52,6 +52,9 @@ setupFaults:
   - pattern: 'OutOfMemoryError|CUDA out of memory'
     cause: the workload does not fit in the GPUs' memory
     fix: Give it more nodes, or raise TENSOR_PARALLELISM or lower SEQ_LENGTH in `env`.
+  - pattern: "No module named 'torch'"
+    cause: its Python has no PyTorch
+    fix: Use an image that has it. On a host, put a Python that has it in PATH with certify_setup.
   - pattern: "ModuleNotFoundError: |error: unrecognized arguments|can't open file .*No such file"
     cause: the image lacks what the command needs
     fix: Check the command, and that `image` has the program and its libraries.

@@ -9,6 +9,7 @@ import os
 import re
 import sys
 import time
+from pathlib import Path
 from xml.etree import ElementTree
 
 import machine
@@ -99,6 +100,9 @@ def ethernet() -> None:
 
 
 def kernel_log() -> str:
+    copy = Path(os.environ.get("READINESS_KERNEL_LOG") or "")  # which root has made for a job without root
+    if copy.is_file():
+        return copy.read_text(errors="replace")
     libc = ctypes.CDLL(None, use_errno=True)
     size = libc.klogctl(_BUFFER_SIZE, None, 0)
     buffer = ctypes.create_string_buffer(2 * max(size, 1))  # printing adds a prefix to each line

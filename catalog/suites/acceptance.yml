@@ -18,6 +18,7 @@ checks:
   - entry: communication/nccl-nvlink-rack
     options: {timeoutPerJob: 15m}
     time: 1m
+    added: true
   - entry: communication/nccl-all-gather
     options: {timeoutPerJob: 30m}
     time: 3m

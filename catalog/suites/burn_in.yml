@@ -20,6 +20,7 @@ checks:
   - entry: communication/nccl-nvlink-rack
     options: {numCycles: 1000, timeoutPerJob: 24h}
     time: 5m
+    added: true
   - entry: communication/nccl-all-gather
     options: {numCycles: 1000, timeoutPerJob: 24h}
     time: 20m

@@ -9,4 +9,8 @@ checks:
   - entry: communication/nccl-all-reduce
     options: {numIterations: 10, numCycles: 1, timeoutPerJob: 10m}
     time: 45s
+  - entry: compute/matmul  # for a lone GPU, which has nothing to exchange data with
+    time: 20s
+    standby: true
+    added: true
   - entry: preflight/inventory  # again, for the counters that rose under the load

@@ -1,4 +1,4 @@
-"""Hands the certificate_info module the certificate and the key, and repeats it while an inventory runs."""
+"""Hands the certificate_info module the certificate and the key."""
 
 from __future__ import annotations
 

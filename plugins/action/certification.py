@@ -1,4 +1,4 @@
-"""Repeats the certification module until the run ends, and cancels the run on Ctrl-C."""
+"""Drives a run to its end, and cancels it on Ctrl-C."""
 
 from __future__ import annotations
 
@@ -10,32 +10,32 @@ from typing import Any
 
 from ..module_utils.ansible_glue import OUTPUT_DIR, missing_library
 from ..module_utils.errors import ReadinessError
-from ..plugin_utils import in_worker
-from ..plugin_utils.action import ClusterAction, display
-
-# Seconds for each call, the last for all further ones: news comes early, and then calls are worth their cost.
-_CALL_SECONDS = (3, 6, 10)
+from ..module_utils.journal.holders import driver_of
+from ..plugin_utils.action import ClusterAction, Interrupted, display
 
 
 class ActionModule(ClusterAction):
     def act(self, task_vars: Any) -> dict[str, Any]:
-        extras = self.extras() | {"holder": secrets.token_hex(8), "driver": in_worker.driver()}
-        arguments = self.prepared(self.arguments(), extras, task_vars)
-        self._interrupted, self._in_worker = False, self.runs_in_worker(task_vars)
+        extras = self.extras() | {"holder": secrets.token_hex(8), "driver": driver_of(os.getppid())}
+        arguments, self._interrupted = self.prepared(self.arguments(), extras, task_vars), False
         previous = {number: signal.signal(number, self._interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
         try:
-            return self._drive(arguments, extras, task_vars)
+            return self.call_module(arguments, extras, task_vars)
+        except Interrupted:
+            # If the playbook was killed, the run is left for the next one to resume.
+            if not self._interrupted or arguments.get("state", "present") != "present":
+                return {"failed": True, "msg": "It was interrupted."}
+            display.display("Interrupted: cancelling the run")
+            return self.call_module(arguments, extras | {"cancelling": True}, task_vars)
         finally:
             for number, handler in previous.items():
                 signal.signal(number, handler)
 
     def _interrupt(self, _number: int, _frame: object) -> None:
-        """Ends the module call in progress, which the journal makes safe, so that cancelling starts at once."""
+        """End the call in progress, so that cancelling starts at once. A second signal does not cut that short."""
         first, self._interrupted = not self._interrupted, True
-        if first and self._in_worker:
-            raise in_worker.Interrupted
-        if first and os.getpgrp() == os.getpid():  # the group is this worker and its children, nothing else
-            os.killpg(os.getpid(), signal.SIGTERM)
+        if first:
+            raise Interrupted
 
     def attach_files(self, arguments: dict[str, Any], extras: dict[str, Any]) -> None:
         if "file" in arguments:
@@ -57,20 +57,3 @@ class ActionModule(ClusterAction):
         from ..module_utils.reports.files import last_result
 
         return str(last_result(folder))
-
-    def _drive(self, arguments: dict[str, Any], extras: dict[str, Any], task_vars: Any) -> dict[str, Any]:
-        playbook, seconds = int(extras["driver"].get("pid", 0)), iter(_CALL_SECONDS)
-        while True:
-            try:
-                reply = self.call_module(arguments, extras | {"seconds": next(seconds, _CALL_SECONDS[-1])}, task_vars)
-            except in_worker.Interrupted:
-                reply = {"_unfinished": True, "failed": True, "msg": "It was interrupted."}
-            unfinished = reply.pop("_unfinished", False)
-            cut_short = unfinished or "rc" in reply  # only a module that died has an exit code
-            if self._interrupted and cut_short and arguments.get("state", "present") == "present":
-                display.display("Interrupted: cancelling the run")
-                return self.call_module(arguments, extras | {"cancelling": True}, task_vars)
-            # If the playbook was killed, leave the run for the next one to resume.
-            if not unfinished or self._interrupted or os.getppid() != playbook:
-                return reply
-            extras["run_id"] = reply["run_id"]

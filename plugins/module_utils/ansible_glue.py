@@ -1,12 +1,12 @@
-"""What the modules share: connection options, and the way a call is made and answered. Only this imports Ansible."""
+"""The modules' options, and the way a call is answered. Only this imports Ansible."""
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable
 from typing import Any
 
-from ansible.module_utils.basic import AnsibleModule, env_fallback, missing_required_lib
+from ansible.module_utils.basic import env_fallback, missing_required_lib
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from .errors import ReadinessError
 from .text import printable
@@ -16,8 +16,8 @@ try:
     from .commands.call import Call
     from .commands.certification import certification
     from .commands.inspect import inspect
+    from .commands.measure import measure
     from .commands.verify import verify
-    from .schedulers.kubernetes.workloads.measuring import measure
 except ImportError as error:
     MISSING_LIBRARY: str | None = error.name or str(error)
 else:
@@ -42,7 +42,16 @@ CONNECTION_OPTIONS: Options = {
     "validate_certs": {"type": "bool", "aliases": ["verify_ssl"], **_from_env("VALIDATE_CERTS", "VERIFY_SSL")},
     "proxy": {"type": "str", **_from_env("PROXY")},
 }
-SHARED_OPTIONS: Options = {"catalog_dir": {"type": "path"}, "_call": {"type": "dict"}}
+SHARED_OPTIONS: Options = {"catalog_dir": {"type": "path"}}
+SCHEDULER_OPTIONS: Options = {
+    name: {"type": "str"} for name in "scheduler login_host state_dir partition reservation account qos".split()
+}
+HOST_JOB_OPTIONS: Options = SCHEDULER_OPTIONS | {
+    "setup": {"type": "str"},
+    "container_runtime": {"type": "str"},
+    "mounts": {"type": "raw"},
+    "sudo": {"type": "bool"},
+}
 NODE_OPTIONS: Options = {
     "platform": {"type": "str"},
     "rack_label": {"type": "str"},
@@ -73,6 +82,7 @@ RUN_OPTIONS: Options = NODE_OPTIONS | {
 }
 _OWN_OPTIONS: dict[str, Options] = {
     "certification": RUN_OPTIONS
+    | HOST_JOB_OPTIONS
     | {
         "categories": {"type": "list", "elements": "str"},
         "suite": {"type": "str"},
@@ -98,6 +108,7 @@ _OWN_OPTIONS: dict[str, Options] = {
     "analysis": {name: RUN_OPTIONS[name] for name in ("output_dir", "name", "tolerance")}
     | {"logs": {"type": "path"}, "expect": {"type": "dict"}},
     "cluster_info": NODE_OPTIONS
+    | SCHEDULER_OPTIONS
     | {"show": {"type": "bool", "default": False}, "expiring_within": {"type": "str", "default": "7d"}},
     "measurement_info": {
         "namespace": {"type": "str", "required": True},
@@ -105,7 +116,8 @@ _OWN_OPTIONS: dict[str, Options] = {
         "log_profile": {"type": "raw"},
         "container": {"type": "str"},
     },
-    "certificate_info": {
+    "certificate_info": HOST_JOB_OPTIONS
+    | {
         "certificate": {"type": "path"},
         "public_key": {"type": "str", "no_log": False},
         "evidence_dir": {"type": "path"},
@@ -117,8 +129,9 @@ _OWN_OPTIONS: dict[str, Options] = {
 
 
 def _ignore_other_cluster(params: dict[str, Any], given: list[str]) -> None:
-    """Beside a kubeconfig that the task names, K8S_AUTH_* are another cluster's, such as a tenant's host."""
-    for name, option in CONNECTION_OPTIONS.items() if "kubeconfig" in given else ():
+    """Beside a kubeconfig that the task names, or under another scheduler, K8S_AUTH_* are another cluster's."""
+    elsewhere = "kubeconfig" in given or params.get("scheduler") not in (None, "kubernetes")
+    for name, option in CONNECTION_OPTIONS.items() if elsewhere else ():
         if "fallback" in option and {name, *option.get("aliases", [])}.isdisjoint(given):
             params[name] = None
 
@@ -133,14 +146,13 @@ def missing_library() -> str | None:
     )
 
 
-def answer(module: str, given: dict[str, Any], *, check_mode: bool, **more: Any) -> dict[str, Any]:
-    """The reply to validated parameters."""
-    params = dict(given)
-    extras = dict(params.pop("_call")) | more
-    if folder := extras.pop("cwd"):
-        os.chdir(folder)
-    _ignore_other_cluster(params, extras.pop("given"))
-    call = Call(params, check_mode=check_mode, **extras)
+def answer(module: str, arguments: dict[str, Any], **extras: Any) -> dict[str, Any]:
+    """Return the module's reply. `extras` are further fields of the Call."""
+    checked = ArgumentSpecValidator(options_of(module)).validate(arguments)
+    if message := missing_library() or " ".join(checked.error_messages):
+        return {"failed": True, "msg": f"readiness.gpu.{module}: {message}"}
+    _ignore_other_cluster(params := dict(checked.validated_parameters), list(arguments))
+    call = Call(params, **extras)
     works: dict[str, Callable[[Call], dict[str, Any]]] = {
         "analysis": analyze,
         "cluster_info": inspect,
@@ -148,18 +160,6 @@ def answer(module: str, given: dict[str, Any], *, check_mode: bool, **more: Any)
         "certificate_info": verify,
     }
     try:
-        reply = works.get(module, certification)(call)
+        return works.get(module, certification)(call)
     except ReadinessError as error:
-        reply = {"_error": printable(call.blanked(str(error)))}
-    return reply | {"_lines": [printable(line) for line in call.progress()]}
-
-
-def serve(name: str) -> None:
-    module = AnsibleModule(argument_spec=options_of(name), supports_check_mode=True)
-    # Ansible would otherwise echo the catalog, the document and any inline kubeconfig in the result.
-    params, module.params = module.params, {}
-    if message := missing_library():
-        module.fail_json(msg=message)
-    if not params["_call"]:
-        module.fail_json(msg="This module works only through its action plugin, so not with async.")
-    module.exit_json(**answer(name, params, check_mode=module.check_mode))
+        return {"failed": True, "msg": printable(call.blanked(str(error)))}

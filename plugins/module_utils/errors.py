@@ -28,3 +28,23 @@ def some(names: Iterable[str], most: int = 4) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+class SetupError(ReadinessError):
+    """The checks cannot run here. It ends the run, and blames no node."""
+
+    @property
+    def ends_the_run(self) -> bool:
+        return True
+
+
+class HostError(ReadinessError):
+    """A host could not do an errand."""
+
+
+class UnreachableHostError(HostError):
+    pass
+
+
+class HeldError(ReadinessError):
+    """Another playbook is at work on these nodes."""

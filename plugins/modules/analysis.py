@@ -66,13 +66,3 @@ report_path:
   returned: success
   type: str
 """
-
-from ..module_utils.ansible_glue import serve
-
-
-def main() -> None:
-    serve("analysis")
-
-
-if __name__ == "__main__":
-    main()

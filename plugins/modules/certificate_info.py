@@ -12,7 +12,10 @@ author: The readiness.gpu maintainers
 description:
   - Checks the signature, the expiry and the digests of the evidence. That needs no cluster.
   - A certificate that does not hold does not fail the task, so look at RV(valid).
-extends_documentation_fragment: [readiness.gpu.cluster]
+extends_documentation_fragment:
+  - readiness.gpu.cluster
+  - readiness.gpu.scheduler
+  - readiness.gpu.scheduler.jobs
 options:
   certificate:
     description: Path to C(certificate.json) on the controller. It is required.
@@ -69,13 +72,3 @@ simulated: {description: Whether the nodes were simulated., returned: if the sig
 expires_at: {description: When it expires., returned: if the signature holds, type: str}
 node_count: {description: How many nodes it covers., returned: if the signature holds, type: int}
 """
-
-from ..module_utils.ansible_glue import serve
-
-
-def main() -> None:
-    serve("certificate_info")
-
-
-if __name__ == "__main__":
-    main()

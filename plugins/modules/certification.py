@@ -17,7 +17,12 @@ description:
   - A cluster that falls short does not fail the task, so look at RV(result).
     The task fails when the run could not be started or carried on.
   - Give at most one of O(file), O(definition), O(categories) and O(suite). With none, the V(smoke) suite runs.
-extends_documentation_fragment: [readiness.gpu.cluster, readiness.gpu.cluster.nodes, readiness.gpu.run]
+extends_documentation_fragment:
+  - readiness.gpu.cluster
+  - readiness.gpu.cluster.nodes
+  - readiness.gpu.run
+  - readiness.gpu.scheduler
+  - readiness.gpu.scheduler.jobs
 options:
   categories:
     description: Catalog entries, as C(domain/variant), to run with their defaults.
@@ -179,13 +184,3 @@ manifests_path:
   returned: when O(state=planned), outside check mode
   type: str
 """
-
-from ..module_utils.ansible_glue import serve
-
-
-def main() -> None:
-    serve("certification")
-
-
-if __name__ == "__main__":
-    main()

@@ -13,7 +13,10 @@ description:
   - Reads the platform, GPUs, NIC resources and racks from the Node objects, says which nodes could not be tested and
     why, and lists the stack's components, the catalog and the runs in the cluster. Changes nothing.
   - Says which nodes a handoff has released or put in quarantine, and which releases are expiring or have expired.
-extends_documentation_fragment: [readiness.gpu.cluster, readiness.gpu.cluster.nodes]
+extends_documentation_fragment:
+  - readiness.gpu.cluster
+  - readiness.gpu.cluster.nodes
+  - readiness.gpu.scheduler
 options:
   show:
     description: Also print it all as text.
@@ -150,13 +153,3 @@ runs:
   type: list
   elements: dict
 """
-
-from ..module_utils.ansible_glue import serve
-
-
-def main() -> None:
-    serve("cluster_info")
-
-
-if __name__ == "__main__":
-    main()

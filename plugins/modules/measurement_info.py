@@ -84,13 +84,3 @@ nan_loss:
   returned: success
   type: bool
 """
-
-from ..module_utils.ansible_glue import serve
-
-
-def main() -> None:
-    serve("measurement_info")
-
-
-if __name__ == "__main__":
-    main()

@@ -75,13 +75,3 @@ report_path:
   returned: when reports are written
   type: str
 """
-
-from ..module_utils.ansible_glue import serve
-
-
-def main() -> None:
-    serve("workload_run")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,27 +1,34 @@
-"""What the actions share: reading the controller's files, calling the module, and printing what it says."""
+"""What the actions share. Each reads the controller's files, and runs its module's code in the task's own worker."""
 
 from __future__ import annotations
 
-import sys
+import os
+import tempfile
 from pathlib import Path
 from typing import Any
 
+from ansible import constants
 from ansible.errors import AnsibleError
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..module_utils.ansible_glue import options_of
+from ..module_utils.ansible_glue import answer, options_of
 from ..module_utils.credentials import without_credentials
 from ..module_utils.errors import ReadinessError
 from ..module_utils.text import decode
 from . import in_worker
 from .catalog import read_catalog
+from .inventory import AnsibleInventory
 from .plain import plain
 from .role_variables import check_variables, role_of
 
 display = Display()
 _LARGEST_FILE = 256 << 20  # thousands of saved nodes fit
+
+
+class Interrupted(BaseException):
+    """Ends the call where it is, which the journal makes safe."""
 
 
 class ClusterAction(ActionBase):  # type: ignore[misc]
@@ -33,8 +40,7 @@ class ClusterAction(ActionBase):  # type: ignore[misc]
         return {name: value for name, value in plain(self._task.args).items() if value not in (None, "", [], {})}
 
     def extras(self) -> dict[str, Any]:
-        # A local module starts in the playbook's folder, which for an installed collection is not the user's.
-        return {"catalog_data": read_catalog(), "cwd": str(Path.cwd()) if self._is_local else None}
+        return {"catalog_data": read_catalog()}
 
     def check_role(self, arguments: dict[str, Any], task_vars: Any) -> None:
         if role := role_of(self._task):
@@ -106,29 +112,29 @@ class ClusterAction(ActionBase):  # type: ignore[misc]
                 file.as_posix(): self.read_file(str(folder / file), "certify_catalog_dir") for file in visible
             }
 
-    def runs_in_worker(self, task_vars: Any) -> bool:
-        """Where the module would only start this same Python again, as this same user."""
-        own = task_vars.get("ansible_delegated_vars", {}).get(self._task.delegate_to, task_vars)
-        python = self._templar.template(own.get("ansible_python_interpreter"))
-        return self._is_local and python == sys.executable and not self._connection.become
-
-    @property
-    def _is_local(self) -> bool:
-        return bool(self._connection.transport.rpartition(".")[2] == "local")
-
     def call_module(self, arguments: dict[str, Any], extras: dict[str, Any], task_vars: Any) -> dict[str, Any]:
-        extras = extras | {"given": list(arguments)}
-        if self.runs_in_worker(task_vars):
-            reply = in_worker.call(self, arguments | {"_call": extras}, display.display)
-        else:
-            reply = self._execute_module(module_args=arguments | {"_call": extras}, task_vars=task_vars)
-        for line in reply.pop("_lines", []):
-            display.display(line)
+        if self._connection.transport.rpartition(".")[2] != "local" or self._connection.become:
+            raise ReadinessError(
+                f"readiness.gpu.{self.module} works on the controller, as the playbook's own user. Run it in a play "
+                "on localhost, or with delegate_to: localhost, and without become."
+            )
+        playbook = os.getppid()
+
+        def check_in() -> None:
+            if os.getppid() != playbook:
+                raise Interrupted
+
+        # A worker ends without the handlers by which libraries remove their temporary files, keys among them.
+        tempfile.tempdir = constants.DEFAULT_LOCAL_TMP
+        own = {
+            "show": display.display,
+            "check_in": check_in,
+            "inventory": AnsibleInventory(self._play_context, task_vars),
+        }
+        with in_worker.environment(in_worker.task_environment(self)):
+            reply = answer(self.module, arguments, check_mode=self._task.check_mode, **extras, **own)
         if text := reply.pop("_text", ""):
             display.display(f"\n{text}")
-        reply.pop("invocation", None)
-        if error := reply.pop("_error", None):
-            reply |= {"failed": True, "msg": error}
         return reply
 
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:

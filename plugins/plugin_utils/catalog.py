@@ -1,4 +1,4 @@
-"""Reads catalog/ on the controller. Only Python travels with a module, so the catalog goes as an argument."""
+"""Reads catalog/ as plain data."""
 
 from __future__ import annotations
 
@@ -30,5 +30,6 @@ def read_catalog() -> dict[str, Any]:
         "suites": {file.stem: load(file) for file in sorted(CATALOG.glob("suites/*.yml"))},
         "overrides": {file.stem: load(file) for file in sorted(CATALOG.glob("overrides/*.yml"))},
         "logProfiles": {file.stem: load(file) for file in sorted(CATALOG.glob("log_profiles/*.yml"))},
+        "hostScripts": {file.name: file.read_text(encoding="utf-8") for file in sorted(CATALOG.glob("hosts/*.*"))},
         "scripts": {file.name: file.read_text(encoding="utf-8") for file in scripts},
     } | {file.stem: load(file) for file in CATALOG.glob("*.yml")}

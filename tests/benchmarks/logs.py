@@ -8,11 +8,9 @@ import time
 
 from ansible_collections.readiness.gpu.plugins.module_utils.logs.scans import Profiles, Scans
 from ansible_collections.readiness.gpu.plugins.module_utils.logs.skimming import Skimmer
-from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.api.logs import (
-    Cursor,
-    Reading,
-    unstamped,
-)
+from ansible_collections.readiness.gpu.plugins.module_utils.logs.stamps import unstamped
+from ansible_collections.readiness.gpu.plugins.module_utils.model.state import Cursor
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.api.logs import Reading
 from support import DATA
 
 GIB, BLOCK = 1 << 30, 1 << 18

@@ -94,9 +94,7 @@ def requests():
                 cluster.fault(job_seconds=seconds)
                 health._evaluate.cache_clear()
                 target = {"nodeNames": [f"gpu-{n:04}" for n in range(2 * jobs)]}
-                report = cluster.certify(
-                    document(SWEEP, target=target), host=between.url, api_key="any", seconds=600, isolate=False
-                )
+                report = cluster.certify(document(SWEEP, target=target), host=between.url, api_key="any", isolate=False)
                 assert report["result"] == "PASSED"
                 counts[jobs, seconds] = len(between.requests)
                 told = f"at most {between.most_open} at once; CEL ran {health._evaluate.cache_info().misses} times"

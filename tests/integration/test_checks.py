@@ -113,18 +113,18 @@ def test_pods_spread_over_nodes_that_could_each_hold_them_all(fleet):
     reply = fleet.call(definition, seconds=0, isolate=False)
     while reply["result"] == "RUNNING":
         placed |= {pod["spec"].get("nodeName") for pod in fleet.list("pods", "labelSelector=readiness.gpu/job")}
-        reply = fleet.call(definition, seconds=0.5, run_id=reply["run_id"], isolate=False)
+        reply = fleet.call(definition, seconds=0.5, isolate=False)
     assert (reply["result"], placed - {None}) == ("PASSED", set(NODES))
 
 
 def test_a_slow_pull_is_not_a_hang(pair):
     pair.fault("gpu-0001:slowpull=4")
     definition = document(timeoutPerJob="2s", **OVER_TCP)
-    waiting = pair.call(definition, seconds=2)
+    waiting = pair.call(definition, until="1 of 2 done")
     assert (
         "Pulling images: 1 of 2 done; waiting for nvcr.io/nvidia/pytorch:26.01-py3 on gpu-0001" in waiting["lines"][-1]
     )
-    assert pair.certify(definition, run_id=waiting["run_id"])["result"] == "PASSED"
+    assert pair.certify(definition)["result"] == "PASSED"
 
 
 def test_a_pull_has_a_clock_of_its_own(pair):

@@ -51,11 +51,11 @@ def test_a_cordon_of_every_node_blames_none(pair):
 
 def test_a_node_that_joins_and_one_that_is_cordoned_between_jobs_are_named_and_not_blamed(fleet):
     definition = document(category("inventory"), category())
-    reply = fleet.call(definition, seconds=0)
+    fleet.call(definition, seconds=0)
     fleet.api.call("POST", "/api/v1/nodes", {"metadata": {"name": "new", "labels": {"nvidia.com/gpu.present": "true"}}})
     try:
         with cordoned(fleet, "gpu-0004"):
-            report = fleet.certify(definition, run_id=reply["run_id"])
+            report = fleet.certify(definition)
     finally:
         fleet.kubectl("delete", "node", "new")
     notes = " ".join(report["notes"])
@@ -73,10 +73,10 @@ def test_a_node_that_is_deleted_in_mid_job_is_not_blamed(fleet):
 
 def test_a_blip_is_forgiven(pair):
     pair.fault(job_seconds=6)
-    reply = pair.run_until(document(**OVER_TCP), "waiting for the test")
+    pair.run_until(document(**OVER_TCP), "waiting for the test")
     with cordoned(pair, "gpu-0001"):
-        pair.call(document(**OVER_TCP), seconds=0, run_id=reply["run_id"])
-    assert pair.certify(document(**OVER_TCP), run_id=reply["run_id"])["result"] == "PASSED"
+        pair.call(document(**OVER_TCP), seconds=0)
+    assert pair.certify(document(**OVER_TCP))["result"] == "PASSED"
 
 
 def test_a_user_s_rule(pair):

@@ -7,8 +7,11 @@ import random
 import pytest
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
 from ansible_collections.readiness.gpu.plugins.module_utils.journal import journal
+from ansible_collections.readiness.gpu.plugins.module_utils.journal.journal import Journal
 from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes import store
 from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.api.client import Client
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.api.connection import connect
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.store import ConfigMapStore
 from support.builders import OVER_TCP, document, kind
 from support.labs import eventually
 from support.scanning import in_config_maps, in_folder
@@ -71,9 +74,7 @@ def test_a_log_is_read_once_across_processes(pair, tmp_path, folder):
 def test_a_job_that_finishes_unwatched_is_not_late(pair):
     pair.fault(job_seconds=3)
     definition = document(timeoutPerJob="2s", **OVER_TCP)
-    reply = pair.call(definition, seconds=0)
-    while not pair.list("jobs"):
-        reply = pair.call(definition, seconds=0, run_id=reply["run_id"])
+    pair.call(definition, until="jobs done")
     eventually(lambda: pair.list("pods", "labelSelector=readiness.gpu/job&fieldSelector=status.phase%3DSucceeded"))
     assert pair.certify(definition, holder="another")["result"] == "PASSED"
 
@@ -85,9 +86,10 @@ def test_an_unfinished_run_has_one_spec_one_driver_and_one_owner(pair):
         pair.call(document(numCycles=1))
     with pytest.raises(ReadinessError, match="It was interrupted"):  # Ctrl-C cancels nobody else's run
         pair.call(document(), holder="newer", cancelling=True)
+    earlier = Journal.read(ConfigMapStore(Client(connect(pair.connection({}))), print).find(pair.namespace, "gate"))
     assert pair.call(document(), holder="newer", seconds=0)["run_id"] == first["run_id"]
     with pytest.raises(ReadinessError, match="taken over or cancelled by another playbook"):
-        pair.call(document(), run_id=first["run_id"])
+        earlier.save()
 
     pair.kubectl("delete", "configmap", f"gate-{first['run_id']}")
     eventually(lambda: pair.leftovers() == ["leases/gate.run"])
@@ -120,7 +122,7 @@ def test_a_run_is_finished_only_once_its_reports_are_written(pair):
     (pair.output / "report.txt").unlink()
     (pair.output / "report.txt").mkdir()
     with pytest.raises(ReadinessError, match="Cannot write to the output folder"):
-        pair.call(document(**OVER_TCP), run_id=started["run_id"])
+        pair.call(document(**OVER_TCP))
     (pair.output / "report.txt").rmdir()
     report = pair.certify(document(**OVER_TCP), holder="another")
     assert (report["runId"], report["result"]) == (started["run_id"], "PASSED")
@@ -128,8 +130,8 @@ def test_a_run_is_finished_only_once_its_reports_are_written(pair):
 
 def test_a_journal_of_a_newer_format_or_a_stranger_s_config_map_is_left_alone(pair):
     pair.certify(document())
-    pair.kubectl("patch", "configmap", "gate.journal", "-p", '{"data": {"formatVersion": "2"}}')
-    with pytest.raises(ReadinessError, match="has format 2, and this release reads format 1"):
+    pair.kubectl("patch", "configmap", "gate.journal", "-p", '{"data": {"formatVersion": "3"}}')
+    with pytest.raises(ReadinessError, match="has format 3, and this release reads formats up to 2"):
         pair.call(document())
     pair.kubectl("create", "configmap", "theirs.journal")
     with pytest.raises(ReadinessError, match="is not a run's journal"):
@@ -143,7 +145,7 @@ def test_a_full_disk_fails_the_call_and_loses_no_result(pair):
     log.parent.mkdir(parents=True)
     log.symlink_to("/dev/full")
     with pytest.raises(ReadinessError, match="No space left on device"):
-        pair.call(definition, run_id=started["run_id"])
+        pair.call(definition)
     log.unlink()
     report = pair.certify(definition, holder="another")
     assert (report["runId"], report["result"]) == (started["run_id"], "PASSED")

@@ -117,13 +117,11 @@ def test_jobs_wait_in_a_queue_without_blame(mixed):
     queues.create(mixed, "LocalQueue", "burn-in", clusterQueue="all")
     queues.create(mixed, "Queue", "burn-in")
 
-    waiting = mixed.call(document(), queue="kueue/burn-in", seconds=4, **given)
+    waiting = mixed.call(document(), queue="kueue/burn-in", until="its turn in the queue", **given)
     (job,) = eventually(lambda: mixed.list("jobs"))
     assert (waiting["result"], "its turn in the queue" in waiting["lines"][-1]) == ("RUNNING", True)
     mixed.kubectl("patch", "job", job["metadata"]["name"], "--patch", '{"spec": {"suspend": false}}')  # as Kueue does
-    report = mixed.certify(
-        document(), queue="kueue/burn-in", run_id=waiting["run_id"], **given | {"start_timeout": "1m"}
-    )
+    report = mixed.certify(document(), queue="kueue/burn-in", **given | {"start_timeout": "1m"})
     assert report["result"] == "PASSED"
 
     report = mixed.certify(document(), queue="volcano/burn-in", queue_timeout="2s", **given)

@@ -1,9 +1,10 @@
 """The survey and a platform's overrides, against a real API server."""
 
 import pytest
-from ansible_collections.readiness.gpu.plugins.module_utils.commands.call import Call
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.api.client import Client
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.api.connection import connect
 from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.fleet.surveying import survey
-from support.builders import CATALOG_DATA, category, document
+from support.builders import category, document
 from support.labs import simulated
 from support.platforms import BY_NAME
 
@@ -17,7 +18,7 @@ def cluster(tmp_path_factory):
 
 
 def client_of(cluster):
-    return Call({"kubeconfig": str(cluster.kubeconfig)}, CATALOG_DATA, holder="test", run_id=None, seconds=1).client
+    return Client(connect({"kubeconfig": str(cluster.kubeconfig)}))
 
 
 def test_the_survey_reads_real_slices(cluster):

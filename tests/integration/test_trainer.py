@@ -3,15 +3,16 @@
 import json
 
 import pytest
-from ansible_collections.readiness.gpu.plugins.module_utils.commands.call import Call
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
-from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.api.client import in_parallel
+from ansible_collections.readiness.gpu.plugins.module_utils.model.job import JobKey
+from ansible_collections.readiness.gpu.plugins.module_utils.parallel import in_parallel
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.api.client import Client
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.api.connection import connect
 from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.api.refusals import ApiError
 from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.jobs.preflight import RUNTIME_MISSING
-from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.objects.naming import JobKey
 from lab import trainer
 from support import SHARED, corpus, corpus_names
-from support.builders import CATALOG_DATA, FOR_ANY_GPU, category, document, manifests, workload_run
+from support.builders import FOR_ANY_GPU, category, document, manifests, workload_run
 from support.documents import planned
 from support.labs import eventually, simulated
 from support.platforms import SITES
@@ -58,7 +59,7 @@ def test_every_entry_on_every_platform_passes_a_strict_dry_run_against_the_real_
         distinct |= offered(made)
     for name in corpus_names("documents/[cr]*.yaml"):
         distinct |= offered(planned(corpus(name).read_text(), launcher="trainjob", namespace="default"))
-    client = Call({"kubeconfig": str(cluster.kubeconfig)}, CATALOG_DATA).client
+    client = Client(connect({"kubeconfig": str(cluster.kubeconfig)}))
     if not client.find("/apis/resource.nvidia.com/v1beta1"):
         cluster.kubectl("create", "--filename", COMPUTE_DOMAINS)
         eventually(lambda: (client.find("/apis/resource.nvidia.com/v1beta1") or {}).get("resources"))

@@ -5,7 +5,7 @@ import json
 import pytest
 from ansible_collections.readiness.gpu.plugins.module_utils.commands.call import Call
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
-from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.workloads.measuring import measure
+from ansible_collections.readiness.gpu.plugins.module_utils.limits.thresholds import measure
 from support import ROOT
 from support.builders import CATALOG, CATALOG_DATA, FOR_ANY_GPU, category, document, workload_run
 from support.labs import eventually
@@ -124,7 +124,7 @@ def test_a_training_job_of_someone_else_s_is_measured_by_selector(fleet):
 
     def measured(**params):
         where = {"kubeconfig": str(fleet.kubeconfig), "namespace": fleet.namespace, "selector": "readiness.gpu/job"}
-        return measure(Call(where | params, CATALOG_DATA))
+        return measure(Call(where | params, CATALOG_DATA, print))
 
     found = eventually(lambda: (reply := measured())["finished"] and reply)
     assert (found["steps"], len(found["pods"])) == ({"current": 50, "highest": 50, "checkpoint": 50}, 2)

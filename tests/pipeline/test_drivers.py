@@ -93,9 +93,7 @@ def test_a_baseline_in_the_output_folder_outlives_a_kill(four):
 def test_an_abandoned_run_frees_its_gpus_at_its_deadline(four):
     four.fault("all:hang")
     definition = document(timeoutPerJob="5s")
-    reply = four.call(definition, seconds=0, start_timeout="1s")
-    while not four.list("jobs"):
-        reply = four.call(definition, seconds=0, run_id=reply["run_id"], start_timeout="1s")
+    four.call(definition, until="jobs done", start_timeout="1s")
 
     def phases():
         return [pod["status"]["phase"] for pod in four.list("pods", "labelSelector=readiness.gpu/job")]

@@ -36,7 +36,7 @@ def through(between, **user):
 
 def while_it_runs(cluster, definition, disturb, **params):
     with ThreadPoolExecutor(1) as pool:
-        run = pool.submit(cluster.call, definition, seconds=300, **params)
+        run = pool.submit(cluster.call, definition, **params)
         running = "labelSelector=readiness.gpu/job&fieldSelector=status.phase%3DRunning"
         eventually(lambda: run.done() or len(cluster.list("pods", running)) == 4)
         time.sleep(0.5)

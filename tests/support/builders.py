@@ -1,14 +1,16 @@
 """Documents, nodes and plans for tests that need no cluster."""
 
-from ansible_collections.readiness.gpu.plugins.module_utils.documents.catalog import Catalog
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.catalog import load_catalog
 from ansible_collections.readiness.gpu.plugins.module_utils.documents.request import read_request
+from ansible_collections.readiness.gpu.plugins.module_utils.model.job import RunIdentity
 from ansible_collections.readiness.gpu.plugins.module_utils.plan.planner import make_plan
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.fleet.fleet import KubernetesFleet
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.fleet.survey import Survey
 from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.objects.manifests import Manifests
-from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.objects.naming import RunIdentity
 from ansible_collections.readiness.gpu.plugins.plugin_utils.catalog import read_catalog
 
 CATALOG_DATA = read_catalog()
-CATALOG = Catalog.model_validate(CATALOG_DATA)
+CATALOG = load_catalog(CATALOG_DATA)
 FOR_ANY_GPU = [name for name, entry in CATALOG.checks.items() if not entry.needs_nvlink_racks]
 # No figure can be derived for a network of unknown speed, so a run there passes only with this.
 OVER_TCP = {"thresholds": {"busBandwidthGBps": "value > 0.0001"}}
@@ -67,7 +69,12 @@ def request(definition=None, baseline=None, **params):
 
 
 def plan(definition, node_objects, survey=None, lookup=None, **params):
-    return make_plan(request(definition, **params), CATALOG, node_objects, survey, lookup)
+    return plan_request(request(definition, **params), node_objects, survey, lookup)
+
+
+def plan_request(asked, node_objects, survey=None, lookup=None, *, catalog=CATALOG, scope=None):
+    fleet = KubernetesFleet(asked.placement, catalog, lambda: node_objects, survey or Survey(), lookup)
+    return make_plan(asked, catalog, fleet, scope)
 
 
 def manifests(definition, node_objects, survey=None, lookup=None, **params):

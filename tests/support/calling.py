@@ -1,12 +1,16 @@
 """Calls the modules as their actions do, through the argument spec, but without Ansible's processes."""
 
+import contextlib
 import json
 import os
+import re
+import time
+from unittest.mock import patch
 
-from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
-from ansible_collections.readiness.gpu.plugins.module_utils.ansible_glue import answer, options_of
+from ansible_collections.readiness.gpu.plugins.module_utils.ansible_glue import answer
+from ansible_collections.readiness.gpu.plugins.module_utils.engine import loop
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
-from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.lease import driver_of
+from ansible_collections.readiness.gpu.plugins.module_utils.journal.holders import driver_of
 
 from .builders import CATALOG_DATA
 
@@ -15,26 +19,62 @@ LIVING = driver_of(os.getpid())
 SHORT_LIVED = LIVING | {"born": "0"}
 
 
+class Paused(BaseException):
+    pass
+
+
+@contextlib.contextmanager
+def pausing(due, lines):
+    """Ends the call just after the first save at which `due` holds of the run's status, as a dying process would."""
+    repeat = loop._Loop._repeat
+
+    def repeat_until_due(self, step, seconds):
+        if getattr(self, "paused", False):
+            raise Paused
+
+        def watched():
+            status = step()
+            self.paused = bool(status) and self._context.state.phase != "ending" and due(status)
+            lines.extend([status] * self.paused)
+            return "" if self.paused else status
+
+        return repeat(self, watched, seconds) and not self.paused
+
+    with patch.object(loop._Loop, "_repeat", repeat_until_due):
+        yield
+
+
 class Caller:
     """A subclass has a `namespace`, an `output` folder and `credentials`."""
 
-    def call(self, definition=None, **params):
-        """One call of the certification module."""
-        extras = {"holder": "test", "run_id": None, "seconds": 120, "baseline": None, "cancelling": False}
-        extras = {name: params.pop(name, usual) for name, usual in (extras | {"driver": SHORT_LIVED}).items()}
-        given = {"output_dir": str(self.output), "definition": definition} | params
-        return self.call_module("certification", given, extras)
+    inventory = None
 
-    def call_module(self, module, params, extras):
-        params = {"kubeconfig": self.credentials(params), "namespace": self.namespace} | params
-        given = {name: value for name, value in params.items() if value is not None}
-        checked = ArgumentSpecValidator(options_of(module)).validate(given)
-        assert not checked.error_messages
-        own = {"catalog_data": CATALOG_DATA, "cwd": None, "given": list(given), "lines": []}
-        reply = answer(module, checked.validated_parameters | {"_call": own | extras}, check_mode=False)
-        if "_error" in reply:
-            raise ReadinessError(reply["_error"])
-        return reply | {"lines": own["lines"]}
+    def call(self, definition=None, *, seconds=None, until=None, **params):
+        """One call of the certification module. It is left unfinished after `seconds`, or `until` a status matches."""
+        extras = {"holder": "test", "baseline": None, "cancelling": False, "driver": SHORT_LIVED, "user_catalog": {}}
+        extras = {name: params.pop(name, usual) for name, usual in extras.items()}
+        given, lines, began = {"output_dir": str(self.output), "definition": definition} | params, [], time.monotonic()
+
+        def due(status):
+            assert time.monotonic() - began < 180, status
+            return bool(re.search(until, status)) if until else time.monotonic() - began >= seconds
+
+        try:
+            with pausing(due, lines) if until or seconds is not None else contextlib.nullcontext():
+                return self.call_module("certification", given, extras, lines)
+        except Paused:
+            return {"result": "RUNNING", "run_id": self.report["runId"], "lines": lines}
+
+    def connection(self, params):
+        return {"kubeconfig": self.credentials(params), "namespace": self.namespace}
+
+    def call_module(self, module, params, extras, lines=None):
+        lines = [] if lines is None else lines
+        given = {name: value for name, value in (self.connection(params) | params).items() if value is not None}
+        reply = answer(module, given, catalog_data=CATALOG_DATA, show=lines.append, inventory=self.inventory, **extras)
+        if reply.get("failed"):
+            raise ReadinessError(reply["msg"])
+        return reply | {"lines": lines}
 
     def handoff(self, definition=None, params=None, **settings):
         """What the role does, without its tasks. Returns the last reply."""
@@ -50,7 +90,7 @@ class Caller:
     def verify(self, public_key, **params):
         file = self.output / "certificate.json"
         given = {"certificate": str(file), "public_key": public_key, "allow_simulated": True} | params
-        return self.call_module("certificate_info", given, {"certificate": file.read_text(), "seconds": 120})
+        return self.call_module("certificate_info", given, {"certificate": file.read_text()})
 
     @property
     def report(self):

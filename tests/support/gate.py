@@ -10,12 +10,11 @@ from pathlib import Path
 from unittest.mock import patch
 
 from ansible_collections.readiness.gpu.plugins.module_utils.commands import call
-from ansible_collections.readiness.gpu.plugins.module_utils.commands import certify as certifying
-from ansible_collections.readiness.gpu.plugins.module_utils.commands import stored_runs as recalling
 from ansible_collections.readiness.gpu.plugins.module_utils.engine.next_move import next_move
 from ansible_collections.readiness.gpu.plugins.module_utils.model.plan import Amendment
 from ansible_collections.readiness.gpu.plugins.module_utils.model.results import Evidence
 from ansible_collections.readiness.gpu.plugins.module_utils.reports.files import write_reports
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes import scheduler
 from ansible_collections.readiness.gpu.plugins.module_utils.units import format_time
 
 from .builders import category, document
@@ -52,9 +51,8 @@ class Gate(Caller, MemoryApi):
             return replace_file(file, target)
 
         with (
-            patch.multiple(call, Client=lambda *_: self, connect=lambda _: None),
-            patch.object(certifying, "advance", self._advance),
-            patch.object(recalling, "advance", self._advance),
+            patch.multiple(scheduler, Client=lambda *_: self, connect=lambda _: None),
+            patch.object(call, "drive", self._advance),
             patch.object(time, "time", self._tick),
             patch.object(Path, "replace", mortal),
         ):
@@ -116,7 +114,7 @@ class Gate(Caller, MemoryApi):
             raise Killed
         self.writes_left = self.writes_left and left
 
-    def _advance(self, context, _seconds):
+    def _advance(self, context, _jobs):
         journal = context.journal
         self.ran_faulty.pop("unsaved", None)  # a job whose result was lost runs again
         while not journal.state.ended and (move := next_move(journal.outcome())):
@@ -134,7 +132,7 @@ class Gate(Caller, MemoryApi):
 
     def _job(self, journal, key):
         check, group = journal.plan.locate(key)
-        faults = {"all": inspected} if check.probe else self.faults
+        faults = {"all": inspected} if check.kind == "inventory" else self.faults
         self.ran_faulty["unsaved"] |= faults.keys() & set(group.nodes)
         log = Evidence(f"evidence/{journal.run.id}/{key.check}-{key.repeat}-{key.group}.log", "0" * 64, "")
         return replace(result(), key=key, judgement=judged(journal.plan, check, group.nodes, faults), evidence=log)

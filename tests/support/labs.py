@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import re
 import subprocess
 import time
 from contextlib import contextmanager
@@ -137,10 +136,8 @@ class Cluster(Caller):
 
     def run_until(self, definition, pattern):
         """Advances a run until its status line matches."""
-        reply = self.call(definition, seconds=0)
-        while not re.search(pattern, reply["lines"][-1] if reply["lines"] else ""):
-            assert reply["result"] == "RUNNING"
-            reply = self.call(definition, seconds=1.5, run_id=reply["run_id"])
+        reply = self.call(definition, until=pattern)
+        assert reply["result"] == "RUNNING"
         return reply
 
     def certify(self, definition=None, **params):

@@ -2,11 +2,10 @@
 
 import importlib
 
-from ansible_collections.readiness.gpu.plugins.module_utils.checks.shared import probe_assessment as job
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.shared.symptoms import Probed
 from ansible_collections.readiness.gpu.plugins.module_utils.logs.probes import ProbeScan
-from ansible_collections.readiness.gpu.plugins.module_utils.model.assessment import Probed
 
-from .probes import STANDARDS
+from .probes import STANDARDS, assess
 
 LINKS = "".join(f"\t Link {n}: 26.562 GB/s\n" for n in range(18))
 
@@ -59,7 +58,7 @@ class Machine:
         scan = ProbeScan()
         for line in self.capsys.readouterr().out.splitlines():
             scan.feed(line)
-        return job.assess("inventory", Probed(scan, ["a"], gpus, STANDARDS), None)
+        return assess("inventory", Probed(scan, ["a"], gpus, STANDARDS), None)
 
 
 def listing(*names, model="NVIDIA H100 80GB HBM3", more=""):

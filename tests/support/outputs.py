@@ -4,6 +4,7 @@ import hashlib
 import subprocess
 from dataclasses import replace
 
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.kinds import kind_of
 from ansible_collections.readiness.gpu.plugins.module_utils.model.assessment import Assessment, InstalledGpu, Inventory
 from ansible_collections.readiness.gpu.plugins.module_utils.model.results import Evidence, Judgement
 from ansible_collections.readiness.gpu.plugins.module_utils.reports.files import write_reports
@@ -43,7 +44,11 @@ def whole_run(node_objects, faults=None, *, definition=None, log="A line of the 
 def inspected(check, nodes):
     """As the fault of `all`: each inventory finds one GPU."""
     gpus = [InstalledGpu(0, f"GPU-{nodes[0]}", "H100")]
-    return Judgement("passed", assessment=Assessment(inventory=Inventory("580", gpus, []))) if check.probe else 1
+    return (
+        Judgement("passed", assessment=Assessment(inventory=Inventory("580", gpus, [])))
+        if kind_of(check).output == "probe"
+        else 1
+    )
 
 
 def keys(folder, algorithm="ed25519", *options):

@@ -5,9 +5,10 @@ import random
 from collections import Counter
 
 from ansible_collections.readiness.gpu.plugins.module_utils.checks.judging import judge_job
-from ansible_collections.readiness.gpu.plugins.module_utils.checks.shared import probe_assessment as job
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.kinds import all_kinds
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.shared.probe_assessment import assess_fully
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.shared.symptoms import Probed
 from ansible_collections.readiness.gpu.plugins.module_utils.logs.probes import ProbeScan
-from ansible_collections.readiness.gpu.plugins.module_utils.model.assessment import Probed
 from ansible_collections.readiness.gpu.plugins.module_utils.model.results import Ending
 from ansible_collections.readiness.gpu.plugins.module_utils.reports.results_file import build_report
 from ansible_collections.readiness.gpu.plugins.plugin_utils.catalog import read_standards
@@ -17,7 +18,7 @@ from lab.simulated.program import Host
 from lab.simulated.timeline import Timeline
 from lab.simulated.torch_messages import Ranks
 
-from .builders import CATALOG, RDMA, node, plan
+from .builders import RDMA, node, plan
 from .courses import carried_out
 from .results import ended_on
 
@@ -62,7 +63,7 @@ def probed(entries, *planted, count=8, rack_size=None, gpu="h100", **params):
         failed = next((pod for pod, code in ran.codes.items() if code), None)
         ending = Ending("exited" if ran.codes else "timeout", exit_code=int(failed is not None))
         logs = [ran.text(pod) if pod in (0, failed) else "" for pod in range(len(nodes))]
-        return judge_job(ended_on(check, nodes, ending, *logs), CATALOG.signatures.setup_faults)
+        return judge_job(ended_on(check, nodes, ending, *logs))
 
     labels = {name: {"topology.kubernetes.io/rack": rack} for name, rack in cluster.racks.items()}
     objects = [node(name, labels=own, devices={RDMA: "63"}) for name, own in labels.items()]
@@ -76,6 +77,11 @@ def parts(report):
         for node in report["nodes"]
         if node["verdict"] == "failed"
     }
+
+
+def assess(name, probed, failure):
+    kind = all_kinds()[name]
+    return assess_fully(kind.assess, kind.owed, probed, failure, [probed.scan])
 
 
 class Logged:
@@ -108,7 +114,7 @@ class Logged:
         scan = ProbeScan()
         for record in self.records:
             scan.feed(json.dumps(record, separators=(",", ":")))
-        return job.assess(self.probe, Probed(scan, self.nodes, self.gpus, STANDARDS, self.nic_cap), self.failure)
+        return assess(self.probe, Probed(scan, self.nodes, self.gpus, STANDARDS, self.nic_cap), self.failure)
 
 
 def named(symptoms):

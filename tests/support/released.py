@@ -109,3 +109,18 @@ def _drop_assigned_fields(item):
             del item["spec"]["template"]["metadata"]["labels"][label]
     elif item["kind"] == "PersistentVolumeClaim":
         del item["spec"]["volumeName"], item["metadata"]["annotations"]
+
+
+def stored_sections(name):
+    """Yields each document of a journal: its kind, and its JSON."""
+    items = {item["metadata"]["name"]: item for item in stored_items(name, "journal.json")}
+    head = next(item for item in items.values() if "shards" in item.get("data", {}))
+    shards = json.loads(head["data"]["shards"])
+    yield "state", gzip.decompress(base64.b64decode(head["binaryData"]["state"]))
+    for kind, lists in {
+        "plan": [shards["plan"]],
+        "amendment": shards["amendments"],
+        "results": shards["results"],
+    }.items():
+        for names in lists:
+            yield kind, gzip.decompress(b"".join(base64.b64decode(items[each]["binaryData"]["data"]) for each in names))

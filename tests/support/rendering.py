@@ -2,7 +2,7 @@
 
 import os
 
-from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.objects.naming import JobKey
+from ansible_collections.readiness.gpu.plugins.module_utils.model.job import JobKey
 
 from .builders import manifests, nodes
 

@@ -2,13 +2,14 @@
 
 from ansible_collections.readiness.gpu.plugins.module_utils.checks.ended import Ended
 from ansible_collections.readiness.gpu.plugins.module_utils.checks.judging import judge_job
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.kinds import kind_of
 from ansible_collections.readiness.gpu.plugins.module_utils.documents.log_profile import LogProfileSpec
 from ansible_collections.readiness.gpu.plugins.module_utils.logs.nccl import Bandwidth
-from ansible_collections.readiness.gpu.plugins.module_utils.logs.scans import Profiles, Scans
-from ansible_collections.readiness.gpu.plugins.module_utils.logs.training_pods import joined
+from ansible_collections.readiness.gpu.plugins.module_utils.logs.scans import Profiles
+from ansible_collections.readiness.gpu.plugins.module_utils.logs.training_tasks import joined
+from ansible_collections.readiness.gpu.plugins.module_utils.model.job import JobKey
 from ansible_collections.readiness.gpu.plugins.module_utils.model.measurement import Measurement
 from ansible_collections.readiness.gpu.plugins.module_utils.model.results import Ending, Evidence, JobResult, Judgement
-from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.objects.naming import JobKey
 
 from .builders import CATALOG
 
@@ -21,16 +22,18 @@ def ended(plan, ending, *logs):
 def ended_on(check, nodes, ending, *logs):
     given = (check.training and check.training.profile, check.bandwidth_profile)
     profiles = Profiles(*(data and LogProfileSpec.model_validate(data) for data in given))
-    scans = {index: Scans.of(check.output) for index in range(len(logs))}
+    scans = {index: kind_of(check).new_scans() for index in range(len(logs))}
     for index, log in enumerate(logs):
         for line in log.split("\n"):
             scans[index].feed("", line, profiles)
-    attempts = joined(scans[0].training.attempts, scans[0 if check.probe else len(logs) - 1].training.attempts)
-    return Ended(check, nodes, ending, scans, attempts)
+    attempts = joined(
+        scans[0].training.attempts, scans[0 if kind_of(check).output == "probe" else len(logs) - 1].training.attempts
+    )
+    return Ended(check, nodes, ending, scans, attempts, signatures=CATALOG.signatures.setup_faults)
 
 
 def judge(plan, ending, *logs):
-    return judge_job(ended(plan, ending, *logs), CATALOG.signatures.setup_faults)
+    return judge_job(ended(plan, ending, *logs))
 
 
 def result(group=0, status="passed", *, check=0, repeat=0, busbw=None, limit=None, message="It broke.", log=""):

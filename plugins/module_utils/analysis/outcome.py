@@ -10,17 +10,18 @@ from dataclasses import dataclass, replace
 
 from ..checks.ended import Ended
 from ..checks.judging import judge_job
+from ..checks.kinds import kind_for_own_workload
 from ..documents.catalog import Catalog
 from ..documents.expectation import Expectation
 from ..documents.request import Settings
 from ..errors import counted, some
 from ..limits.comparisons import compared
 from ..limits.rating import rate
-from ..model.plan import Check, Group, NicAccess, Plan, Workload
+from ..model.job import Group, JobKey, Workload
+from ..model.plan import Check, Plan
 from ..model.results import Ending, Evidence, JobResult
 from ..model.stages import Search
-from ..schedulers.kubernetes.fleet.nodes import architecture_of
-from ..schedulers.kubernetes.objects.naming import JobKey
+from ..plan.models import architecture_of
 from ..units import format_size
 from ..verdicts.outcome import Outcome
 from .families import collective_of, like_runs
@@ -44,7 +45,6 @@ def analyse(logs: Logs, settings: Settings, catalog: Catalog) -> Analysis:
         name=settings.name or NAME,
         namespace="",
         title="Analysis of nccl-tests logs",
-        launcher="none",
         architecture=next((architecture_of(_product(gpu), catalog.gpus) for gpu, _ in models.most_common()), None)
         or "unknown",
         nodes=sorted({node for logged in logs.runs for node in logged.nodes}),
@@ -68,19 +68,19 @@ def analyse(logs: Logs, settings: Settings, catalog: Catalog) -> Analysis:
 def _check(family: Sequence[LoggedRun], settings: Settings, catalog: Catalog) -> Check:
     first, expect = family[0], settings.expect or Expectation()
     collective, gpus = collective_of(first), max(first.run.scans.nccl.hosts.values())
-    workload = Workload("", "mpi", [], {}, gpus, gpus, True, NicAccess(), [], {}, own=True)
+    workload = Workload("", "mpi", [], {}, gpus, gpus, own=True)
     return Check(
         domain="communication",
         variant=f"nccl-{collective.replace('_', '-') or 'tests'}",
-        output="nccl-tests",
+        kind=kind_for_own_workload("nccl-bandwidth").name,
         workload=workload,
         groups=[Group(logged.name, logged.nodes) for logged in family],
         scope=sorted({node for logged in family for node in logged.nodes}),
         scale="",
         timeout=0,
         fabric=None if expect.fabric == "tcp" else expect.fabric,
-        collective=collective,
-        ratings=rate(catalog.figures, expect, first.run.gpus, gpus, ()),
+        details={"collective": collective},
+        ratings=replace(rate(catalog.figures, expect, first.run.gpus, gpus, ()), collective=collective),
         tolerance=settings.tolerance,
         search=Search(node_tolerance=settings.node_tolerance),
     )
@@ -94,7 +94,8 @@ def _product(gpu: str) -> str:
 def _judged(plan: Plan, key: JobKey, logged: LoggedRun, catalog: Catalog) -> tuple[JobResult, str]:
     """The result, and the text of its evidence."""
     check, ending = plan.checks[key.check], Ending("exited", exit_code=None)
-    judgement = judge_job(Ended(check, logged.nodes, ending, {0: logged.run.scans}), catalog.signatures.setup_faults)
+    job = Ended(check, logged.nodes, ending, {0: logged.run.scans}, signatures=catalog.signatures.setup_faults)
+    judgement = judge_job(job)
     if judgement.status == "setup":  # only a run that is still going would be stopped by it
         judgement = replace(judgement, status="unproven")
     text = "\n".join([f"[The lines of nccl-tests in {logged.name}]", *logged.run.lines, ""])

@@ -12,8 +12,8 @@ from ..documents.formats import FormatVersion
 from ..documents.model import Model, validate
 from ..errors import ReadinessError, some
 from ..model import drift
+from ..model.standing import Standing
 from ..reports.archive import BUNDLE, digest_of
-from ..schedulers.kubernetes.fleet.nodes import Node
 from ..units import parse_time
 from ..verdicts.conclusion import NodeVerdict
 from .envelope import PublicKey, unseal
@@ -100,7 +100,7 @@ def _of_evidence(digests: Mapping[str, str | None], folder: Path) -> Iterator[st
         yield f"Evidence is missing from {folder}: {some(missing)}. It needs {BUNDLE}, or all that is in it."
 
 
-def node_drift(said: Predicate, nodes: Mapping[str, Node]) -> Iterator[tuple[str, str]]:
+def node_drift(said: Predicate, nodes: Mapping[str, Standing]) -> Iterator[tuple[str, str]]:
     """Each is a node, and what reads on from its name."""
     for old in said.nodes:
         now = nodes.get(old.name)
@@ -113,7 +113,7 @@ def node_drift(said: Predicate, nodes: Mapping[str, Node]) -> Iterator[tuple[str
             yield name, "is not covered" if name in others else "was added"
 
 
-def gpu_drift(old: CertifiedNode, now: Node, seen: NodeVerdict | None) -> Iterator[str]:
+def gpu_drift(old: CertifiedNode, now: Standing, seen: NodeVerdict | None) -> Iterator[str]:
     """`seen` is from a new inventory. Without one, a node that has not been rebooted has the same GPUs."""
     if not seen or not (inventory := seen.signals.inventory):
         if drift.rebooted(old.identity, now.identity):

@@ -11,12 +11,12 @@ from pathlib import Path
 
 from ..errors import ReadinessError
 from ..model import drift
+from ..model.nodes import Identity
 from ..reports.archive import BUNDLE, digest_of
 from ..reports.category import Json
 from ..reports.files import CERTIFICATE
 from ..reports.reading import entry_names, limits_of
 from ..reports.results_file import build_report
-from ..schedulers.kubernetes.fleet.identity import Identity
 from ..units import format_time
 from ..verdicts.outcome import Outcome
 from .envelope import PrivateKey, PublicKey, seal, unseal

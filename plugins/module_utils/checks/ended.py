@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from ..documents.catalog import Signature
 from ..errors import some
 from ..limits.transport import Traffic
-from ..logs.probes import Error
 from ..logs.scans import Scans
 from ..logs.training_records import Attempt
 from ..model.plan import Check
@@ -23,17 +22,18 @@ class Ended:
     check: Check
     nodes: Sequence[str]
     ending: Ending
-    logs: Mapping[int, Scans]  # by the pod's index
+    logs: Mapping[int, Scans]  # by the task's index
     attempts: Sequence[Attempt] = ()  # of training, since its last fresh start
     racks: int = 0  # that it spans; 0 if they are not known
-    addresses: Mapping[str, str] = field(default_factory=dict)  # of its pods, each with its node
+    addresses: Mapping[str, str] = field(default_factory=dict)  # of its tasks, each with its node
+    signatures: Sequence[Signature] = ()  # of set-up faults
 
     def named(self, address: str) -> str:
         return f"{self.addresses[address]} ({address})" if address in self.addresses else address
 
     @cached_property
     def first(self) -> Scans:
-        return self.logs.get(0) or Scans.of(self.check.output)
+        return self.logs.get(0) or Scans()
 
     @property
     def failure(self) -> str | None:
@@ -46,7 +46,7 @@ class Ended:
     @property
     def transports(self) -> list[str]:
         """NCCL names one also when it uses none."""
-        if not self.check.through_nics and len(self.nodes) == 1:
+        if not self.check.crosses_network(len(self.nodes)):
             return []
         return sorted({name for log in self.logs.values() for name in log.nccl.transports + log.bandwidth.transports})
 
@@ -58,12 +58,13 @@ class Ended:
     def unproven_network(self) -> str | None:
         return self._traffic.doubt() if self._traffic else None
 
-    def setup_fault(self, signatures: Sequence[Signature]) -> Judgement | None:
+    def setup_fault(self, errors: Iterable[str] = ()) -> Judgement | None:
+        """`errors` are messages that only the kind's own reader has kept."""
         lines = [line for log in self.logs.values() for line in (*log.nccl.warnings, *log.nccl.failures, *log.tail)]
         # torchrun's account of its ranks can push the error itself out of the log's tail.
         lines += [log.first_error for log in self.logs.values()]
-        lines += [error.message for log in self.logs.values() if log.probe for error in log.probe.all(Error)]
-        for signature in signatures:
+        lines += errors
+        for signature in self.signatures:
             if line := next((line for line in lines if re.search(signature.pattern, line)), None):
                 message = f"The test could not run on {some(self.nodes)}: {signature.cause} ({line.strip()})."
                 return Judgement("setup", "SetupFailed", f"{message} {signature.fix}")
@@ -71,6 +72,6 @@ class Ended:
 
     @property
     def _traffic(self) -> Traffic | None:
-        if not self.check.through_nics and len(self.nodes) == 1:
+        if not self.check.crosses_network(len(self.nodes)):
             return None
         return Traffic(self.check.workload, self.check.fabric, self.transports, self.first.nccl.link_layers)

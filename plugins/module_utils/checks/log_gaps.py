@@ -11,14 +11,15 @@ from ..errors import some
 from ..model.results import Judgement
 from ..units import format_time
 from .ended import Ended
+from .kinds import kind_of
 
-_ADVICE = "The kubelet serves only the newest part of a rotated log: raise its containerLogMaxSize, or log less."
+_ADVICE = "A kubelet serves only the newest part of a rotated log: raise its containerLogMaxSize, or log less."
 
 
 def with_gaps(job: Ended, judgement: Judgement, times: Sequence[tuple[int, int]]) -> Judgement:
     """`times` are the stretches that could not be read. A NaN or a wrong value may have been in them."""
     check = job.check
-    if not (check.training or check.bandwidth_profile or (check.workload.own and check.output == "nccl-tests")):
+    if not (check.training or (check.workload.own and kind_of(check).reports_bandwidth(check))):
         return judgement
     missing = [f"lines from {format_time(since)} to {format_time(until)}" for since, until in times]
     missing = missing if check.workload.own else list(_skipped_steps(job))

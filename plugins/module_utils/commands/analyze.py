@@ -20,7 +20,7 @@ def analyze(call: Call) -> dict[str, Any]:
         analysis = _analysed(call)
     except ReadinessError as error:
         if not call.check_mode:
-            record_refusal(call, str(error), Plan(NAME, "", launcher="none"))
+            record_refusal(call, str(error), Plan(NAME, ""))
         raise
     try:
         changed = not call.check_mode and _write(analysis, call.output_dir)

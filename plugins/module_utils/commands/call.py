@@ -1,4 +1,4 @@
-"""One call of the certification module: what it is given, and what it hands back."""
+"""One call of a module: what it is given, and what it hands back."""
 
 from __future__ import annotations
 
@@ -14,41 +14,39 @@ from typing import Any
 from ..certificates.coverage import Covered, coverage_of
 from ..certificates.envelope import PrivateKey, private_key
 from ..certificates.issuing import issue
+from ..checks.catalog import extend, load_catalog
 from ..credentials import without_credentials
 from ..documents.catalog import Catalog
-from ..documents.model import validate
-from ..documents.request import Request, read_request, read_settings
+from ..documents.request import Request, Settings, read_request, read_settings
 from ..documents.secrets import Secrets
-from ..documents.user_catalog import extend
+from ..engine.loop import drive
 from ..errors import ReadinessError
+from ..journal.journal import Journal
+from ..model.plan import Plan
+from ..model.scope import Scope
+from ..plan.planner import make_plan
 from ..reports.files import CERTIFICATE, REPORT_JSON, write_reports
 from ..reports.results_file import build_report
 from ..reports.text import render_report
-from ..schedulers.kubernetes.api.client import Client
-from ..schedulers.kubernetes.api.connection import connect
-from ..schedulers.kubernetes.api.transport import FIRST_CONTACT, MID_RUN
+from ..schedulers.base import Access, Scheduler
+from ..schedulers.choice import choose_scheduler
+from ..schedulers.run import RunContext
+from ..schedulers.transport import HostInventory
+from ..text import printable
 from ..units import parse_duration
 from ..verdicts.outcome import Outcome
 
-_MOST_LINES = 24
 MOST_NAMES = 200
-
-
-@dataclass(frozen=True)
-class Listener:
-    """Of a call that runs in the playbook's own worker, and so need not return to be heard."""
-
-    say: Callable[[str], None]
-    check_in: Callable[[], None]
 
 
 @dataclass
 class Call:
     params: Mapping[str, Any]
     catalog_data: Mapping[str, Any]
-    holder: str = field(default_factory=lambda: secrets.token_hex(8))  # the same for all calls of one task
-    run_id: str | None = None  # set from the second call on
-    seconds: float = 10.0
+    show: Callable[[str], None]  # prints a line of progress
+    check_in: Callable[[], None] = lambda: None  # raises if the playbook has gone
+    inventory: HostInventory | None = None
+    holder: str = field(default_factory=lambda: secrets.token_hex(8))
     check_mode: bool = False
     file: str | None = None  # where params["definition"] came from
     nodes: str | None = None  # the text of params["nodes_file"]
@@ -57,32 +55,43 @@ class Call:
     cancelling: bool = False  # on Ctrl-C
     user_catalog: Mapping[str, str] = field(default_factory=dict)  # the files of params["catalog_dir"]
     refusal: str | None = None  # what the action already found wrong
-    lines: list[str] = field(default_factory=list)  # progress, for the action to print
-    listener: Listener | None = None
-    driver: Mapping[str, str] = field(default_factory=dict)  # the playbook that holds the run's lease
+    driver: Mapping[str, str] = field(default_factory=dict)  # the playbook that holds the run's lock
     reported: bool = False  # the output folder holds this command's own report
 
     @cached_property
     def catalog(self) -> Catalog:
-        return extend(validate(Catalog, self.catalog_data, "The catalog"), self.user_catalog)
+        return extend(load_catalog(self.catalog_data), self.user_catalog)
 
     @cached_property
     def request(self) -> Request:
         return read_request(self.params, self.catalog, self.file, self.baseline)
 
     @cached_property
-    def client(self) -> Client:
-        client = Client(connect(self.params), MID_RUN if self.run_id else FIRST_CONTACT)
-        if not self.run_id:
-            self.say(f"Cluster: {client.target}")
-        return client
+    def settings(self) -> Settings:
+        return read_settings(self.params, self.catalog)
+
+    @cached_property
+    def scheduler(self) -> Scheduler:
+        return choose_scheduler(Access(self.settings, self.params, self.catalog, self.say, self.inventory, self.nodes))
+
+    def make_plan(self, scope: Scope | None = None) -> Plan:
+        return make_plan(self.request, self.catalog, self.scheduler.fleet, scope)
+
+    def drive(self, journal: Journal) -> None:
+        """Take the run to its end."""
+        given, scheduler = self.settings, self.scheduler
+        context = RunContext(
+            journal, self.catalog, given.timeouts, given.driver_check, self.output_dir, self.say, self.check_in
+        )
+        scheduler.wait_out_outages()
+        drive(context, scheduler.jobs(context))
 
     @cached_property
     def signing_key(self) -> PrivateKey | None:
         return private_key(self.params["signing_key"]) if self.params.get("signing_key") else None
 
     def valid_until(self, outcome: Outcome) -> float:
-        return (outcome.ended or 0) + parse_duration(read_settings(self.params, self.catalog).valid_for)
+        return (outcome.ended or 0) + parse_duration(self.settings.valid_for)
 
     def sign(self, outcome: Outcome) -> dict[str, Any]:
         """What a certificate adds to the reply, if there is a key and a pass."""
@@ -105,7 +114,7 @@ class Call:
         return Path(self.params["output_dir"]).expanduser().absolute()
 
     def say(self, line: str) -> None:
-        (self.listener.say if self.listener else self.lines.append)(self.blanked(line))
+        self.show(printable(self.blanked(line)))
 
     def blanked(self, message: str) -> str:
         return without_credentials(self._secrets.blanked(message))
@@ -117,11 +126,6 @@ class Call:
             return self.request.secrets if self.params.get("definition") else Secrets()
         except ReadinessError:
             return Secrets()
-
-    def progress(self) -> list[str]:
-        """The last line says where the run stands, so it is always kept."""
-        hidden = len(self.lines) - _MOST_LINES - 1
-        return self.lines if hidden <= 1 else [*self.lines[:_MOST_LINES], f"...and {hidden} more", self.lines[-1]]
 
     def reply(self, outcome: Outcome, *, changed: bool) -> dict[str, Any]:
         """A summary that stays small on any fleet. The details are in the report."""

@@ -4,21 +4,20 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..errors import ReadinessError
+from ..errors import HeldError, ReadinessError
+from ..journal.store import DisplacedError
 from ..reports.files import holds_a_running_report
-from ..schedulers.kubernetes.lease import HeldError
-from ..schedulers.kubernetes.store import DisplacedError
-from . import handoff as steps
 from .call import Call
+from .cancel import cancel
 from .certify import certify, record_refusal
+from .handoff import hand_over
 from .plan import preview
-from .stored_runs import cancel, report
+from .report import report
 
 
 def certification(call: Call) -> dict[str, Any]:
     state = "cancelled" if call.cancelling else call.params["state"]
     running = state == "present" and not call.check_mode
-    call.reported = bool(call.run_id)
     try:
         return _perform(call, state, running)
     except ReadinessError as error:
@@ -38,7 +37,7 @@ def _perform(call: Call, state: str, running: bool) -> dict[str, Any]:
     if refusal := call.refusal or _misplaced_option(call, running):
         raise ReadinessError(refusal)
     if state == "present" and call.params.get("_handoff"):
-        return steps.perform(call)
+        return hand_over(call)
     if running:
         return certify(call)
     if state in ("present", "planned"):

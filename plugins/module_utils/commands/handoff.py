@@ -12,29 +12,27 @@ from ..certificates.coverage import Covered, coverage_of
 from ..documents.handoff_policy import Policy, read_policy
 from ..errors import ReadinessError, counted, some
 from ..handoff import selection
+from ..handoff.clearing import delete_finished_runs
 from ..handoff.decision import Decision, decide
-from ..handoff.standings import read_standings
+from ..handoff.standings import read_standings, with_coverage
+from ..journal.failures import latest_failures
 from ..journal.journal import Journal, read_state
 from ..model.plan import Plan
 from ..model.scope import Scope
+from ..model.standing import Standing
 from ..reports.files import CERTIFICATE, DECISION, put_aside, write
-from ..schedulers.kubernetes.api.transport import MID_RUN
-from ..schedulers.kubernetes.jobs import preflight
-from ..schedulers.kubernetes.marks import tenant
-from ..schedulers.kubernetes.marks.marks import NodeUpdater
-from ..schedulers.kubernetes.namespaces import remove_runs
-from ..schedulers.kubernetes.store import Store
 from ..units import format_duration, format_time, parse_duration
 from ..verdicts.outcome import Outcome
-from . import stored_runs as recalling
 from .call import MOST_NAMES, Call
 from .certify import certify
-from .plan import plan_for_cluster, preview
+from .plan import preview
+from .report import rewrite
+from .stored_runs import run_named
 
 Reply = dict[str, Any]
 
 
-def perform(call: Call) -> Reply:
+def hand_over(call: Call) -> Reply:
     given = dict(call.params["_handoff"])
     step, number, run_id = given.pop("step"), int(given.pop("round", 1)), given.pop("run_id", "")
     hosts, limited = given.pop("hosts", None), given.pop("limited", False)  # the hosts are part of the request too
@@ -52,21 +50,18 @@ class Handoff:
 
     def round(self, number: int) -> Reply:
         call, _ = self.call, self.call.signing_key  # a bad key shows before anything is changed
-        if not call.run_id:
-            self._require_rights()
+        call.scheduler.marks.require_rights(self.policy)
         if call.check_mode and not self.policy.run:
             return preview(call, write=False, planner=lambda _: self._plan(1))
         if journal := self._approved() if self.policy.run else self._undecided(number):
-            reply = recalling.rewrite(call, outcome := journal.outcome())
+            reply = rewrite(call, outcome := journal.outcome())
         else:
             reply = certify(call, planner=lambda _: self._plan(number))
-            if reply.get("_unfinished"):
-                return reply
             outcome = (journal := self._finished(reply["run_id"])).outcome()
-        call.client.patience = MID_RUN
-        nodes, earlier = read_standings(call, outcome.plan.namespace)
+        call.scheduler.wait_out_outages()
+        nodes, earlier = self._standings(outcome.plan.namespace)
         decision = self._decide(outcome, nodes)
-        reply["_text"] += _told(decision, check_mode=call.check_mode)
+        reply["_text"] += _describe(decision, check_mode=call.check_mode)
         if not call.check_mode:
             reply["changed"] |= self._quarantine(outcome, decision, nodes)
             reply |= self._sign(outcome, decision, earlier)[0]
@@ -78,32 +73,35 @@ class Handoff:
     def release(self, run_id: str) -> Reply:
         """Decides once more, since the user's tasks have had their turn. The journal goes only when all is done."""
         call = self.call
-        journal = recalling.named(call, run_id, "handoff_run") if self.policy.run else self._finished(run_id)
+        journal = run_named(call, run_id, "handoff_run") if self.policy.run else self._finished(run_id)
         outcome = journal.outcome()
-        nodes, earlier = read_standings(call, outcome.plan.namespace)
+        nodes, earlier = self._standings(outcome.plan.namespace)
         decision, until = self._decide(outcome, nodes), call.valid_until(outcome)
         if not decision.release:
             _close(journal)
             raise ReadinessError(f"The cluster changed just before its release. {decision.refusal}")
-        call.client.patience, call.reported = MID_RUN, True
+        call.scheduler.wait_out_outages()
+        call.reported = True
         reply = call.reply(outcome, changed=True) | self._summary(outcome, decision, nodes, released=True)
         signed, sealed = self._sign(outcome, decision, earlier)
         reply |= signed | {"_text": "", "certified_until": format_time(until)}
-        updater = NodeUpdater(call.client, outcome)
-        updater.revoke(decision.revoke)
-        updater.release(decision.release, until, sealed)
+        marks = call.scheduler.marks
+        marks.revoke(decision.revoke, outcome)
+        marks.release(decision.release, until, sealed, outcome)
         self._write(outcome, decision, nodes, released=True)
         stamp = " (simulated)" if outcome.plan.simulated else ""
         call.say(f"Released {counted(len(decision.release), 'node')}{stamp}, certified until {format_time(until)}")
         if decision.held:
             call.say(f"Not released: {some(decision.held, 8)}. {call.output_dir / DECISION} says why")
-        if self.policy.tenant_kubeconfig:
-            file, expiry = tenant.issue(call.client, self.policy, call.say)
-            call.say(f"Wrote the tenant's kubeconfig to {file}. It expires at {expiry}")
-            reply |= {"tenant_kubeconfig": str(file), "tenant_kubeconfig_expires": expiry}
+        reply |= marks.admit_tenant(self.policy)
         scope = selection.scope_of(outcome.plan)
-        remove_runs(call.client, outcome, {*scope.targeted, *scope.partners}, call.say)
+        delete_finished_runs(call.scheduler.store, outcome, {*scope.targeted, *scope.partners})
         return reply
+
+    def _standings(self, namespace: str) -> tuple[dict[str, Standing], dict[str, Covered]]:
+        scheduler, key = self.call.scheduler, self.call.signing_key
+        nodes = read_standings(scheduler.marks, latest_failures(scheduler.store.within_reach(namespace)))
+        return with_coverage(nodes, key, self.call.output_dir) if key else (nodes, {})
 
     def _sign(
         self, outcome: Outcome, decision: Decision, earlier: Mapping[str, Covered]
@@ -123,7 +121,7 @@ class Handoff:
     def _undecided(self, number: int) -> Journal | None:
         """The finished run of a handoff that was killed before it had acted on it."""
         call, request = self.call, self.call.request
-        store = Store.find(call.client, request.namespace, request.name) if number == 1 and not call.run_id else None
+        store = call.scheduler.store.find(request.namespace, request.name) if number == 1 else None
         if not store or store.result in ("", "RUNNING"):
             return None
         state = read_state(store)
@@ -133,27 +131,10 @@ class Handoff:
         call.say(f"Finishing the handoff of run {request.namespace}/{request.name} ({store.run.id})")
         return Journal.read(store)
 
-    def _require_rights(self) -> None:
-        """Now, and not after an hour of checks."""
-        client, policy = self.call.client, self.policy
-        client.get("/version")
-        needs = {"": {"nodes": ["update"], "pods": ["list"]}, "default": {"events": ["create"]}}
-        needs[""] |= {"pods/eviction": ["create"]} if policy.drain else {}
-        if policy.tenant_kubeconfig:
-            needs[""] |= tenant.permissions(policy)
-            needs["kube-system"] = {"serviceaccounts": ["get", "create"], "serviceaccounts/token": ["create"]}
-        if missing := list(filter(None, (preflight.missing_permissions(client, *each) for each in needs.items()))):
-            raise ReadinessError(
-                f"The credentials are forbidden what a handoff needs ({'; '.join(missing)}). "
-                "Grant those permissions, or use other credentials."
-            )
-        if policy.tenant_kubeconfig:
-            tenant.require_room(client, policy)
-
     def _plan(self, number: int) -> Plan:
         call, request = self.call, self.call.request
-        whole, busy = plan_for_cluster(call), preflight.busy_nodes(call.client)
-        nodes, _ = read_standings(call, request.namespace)
+        whole, busy = call.make_plan(), call.scheduler.marks.busy_nodes()
+        nodes, _ = self._standings(request.namespace)
         if number == 1:
             scope = selection.first_round(whole, nodes, busy, recertify=self.policy.recertify, only=self.only)
         else:
@@ -164,18 +145,18 @@ class Handoff:
             call.say(f"Borrowing the released {some(scope.partners)} as partners")
         if not (scope.narrowed or scope.untestable or self.only):
             return replace(whole, scope=scope)
-        return replace(plan_for_cluster(call, replace(request, scope=scope)), scope=scope)
+        return replace(call.make_plan(scope), scope=scope)
 
     def _finished(self, run_id: str | None) -> Journal:
         request = self.call.request
-        store = Store.find(self.call.client, request.namespace, request.name)
+        store = self.call.scheduler.store.find(request.namespace, request.name)
         journal = store and Journal.read(store)
         if not journal or run_id not in (None, journal.run.id) or journal.state.phase != "finished":
             raise ReadinessError(f"Another playbook has replaced run {request.namespace}/{request.name}. Start again.")
         return journal
 
     def _approved(self) -> Journal:
-        journal = recalling.named(self.call, self.policy.run, "handoff_run")
+        journal = run_named(self.call, self.policy.run, "handoff_run")
         run, ended = journal.run, journal.state.ended
         if journal.state.phase != "finished" or not ended:
             raise ReadinessError(f"handoff_run: run {run.namespace}/{run.name} has not finished. Resume it first.")
@@ -193,11 +174,11 @@ class Handoff:
         return decision
 
     def _quarantine(self, outcome: Outcome, decision: Decision, nodes: selection.Nodes) -> bool:
-        updater = NodeUpdater(self.call.client, outcome)
-        changed = updater.quarantine(decision.quarantine) | updater.revoke(decision.revoke)
-        if self.policy.drain:  # a dead node's pods can never confirm that they ended
+        marks = self.call.scheduler.marks
+        changed = marks.quarantine(decision.quarantine, outcome) | marks.revoke(decision.revoke, outcome)
+        if self.policy.drain:  # a dead node can never confirm that its workloads ended
             alive = {name for name in decision.quarantine if nodes[name].ready}
-            updater.drain(alive, parse_duration(self.policy.drain_timeout))
+            marks.evict(alive, parse_duration(self.policy.drain_timeout))
         return changed
 
     def _summary(self, outcome: Outcome, decision: Decision, nodes: selection.Nodes, *, released: bool) -> Reply:
@@ -252,7 +233,7 @@ def _in_quarantine(decision: Decision, nodes: selection.Nodes) -> list[str]:
     ]
 
 
-def _told(decision: Decision, *, check_mode: bool) -> str:
+def _describe(decision: Decision, *, check_mode: bool) -> str:
     acts = {
         "Quarantine": list(decision.quarantine),
         "No longer certified": decision.revoke,

@@ -3,54 +3,39 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
-from ..documents.request import read_settings
-from ..documents.saved_nodes import load_nodes
-from ..documents.target import Target
-from ..errors import ReadinessError
+from ..errors import ReadinessError, SetupError
+from ..handoff.standings import read_standings
 from ..journal.failures import Failures, keep_latest, latest_failures
-from ..provisioning.components import components
+from ..journal.store import Store, StoredRun
 from ..reports.cluster import describe_cluster, render_cluster, with_standings
-from ..schedulers.kubernetes.api.client import Client, path
-from ..schedulers.kubernetes.api.refusals import ApiError
-from ..schedulers.kubernetes.fleet.discovery import discover
-from ..schedulers.kubernetes.fleet.nodes import read_node
-from ..schedulers.kubernetes.fleet.survey import Survey
-from ..schedulers.kubernetes.fleet.surveying import survey
-from ..schedulers.kubernetes.marks import node_marks as marks
-from ..schedulers.kubernetes.store import Store
 from ..units import format_time, parse_duration
 from .call import Call
 
 
 def inspect(call: Call) -> dict[str, Any]:
-    settings, notice = read_settings(call.params, call.catalog), _notice(call.params.get("expiring_within") or "7d")
-    if call.nodes is None:
-        objects = call.client.items(path("nodes"))
-        stores = _stores(call.client)
-        facts = {"kubernetes_version": call.client.get("/version")["gitVersion"], "runs": _runs(stores)}
-        facts["components"] = components(call.client)
-    else:
-        call.say(f"Cluster: none; reading {call.params['nodes_file']}")
-        objects = iter(load_nodes(call.nodes, call.params["nodes_file"]))
-        stores = None
-        facts = {"kubernetes_version": None, "runs": None, "components": None}
-    surveyed = survey(call.client) if call.nodes is None else Survey()
-    (failures, notes), standings = _failures(stores or []), dict[str, dict[str, Any]]()
+    scheduler, notice = call.scheduler, _notice(call.params.get("expiring_within") or "7d")
+    facts: dict[str, Any] = {"scheduler": call.settings.scheduler, "kubernetes_version": None, "components": None}
+    facts |= scheduler.describe()
+    if facts["kubernetes_version"]:
+        from ..provisioning.components import components  # here, since only Kubernetes needs its libraries
 
-    def note_standing(raw: Mapping[str, Any]) -> Mapping[str, Any]:
-        """On the way, so that thousands of Node objects need not be held."""
-        node, now = read_node(raw, call.catalog), time.time()
-        state = marks.Standing.of(dict(raw), node, now, failures.get(node.name)).state(now, notice)
-        standings[node.name] = {"standing": state, **marks.described(dict(raw))}
-        return raw
-
-    noted = map(note_standing, objects)
-    found = discover(noted, Target(), call.catalog, settings.platform, settings.rack_label, survey=surveyed)
-    info = with_standings(describe_cluster(found, call.catalog), standings) | facts
-    info["notes"] += notes
+        facts["components"] = components(cast(Any, scheduler).client)
+    stored = _stored_runs(scheduler.store) if call.nodes is None else None
+    (failures, notes), now = _failures(stored or []), time.time()
+    standings = {
+        name: {
+            "standing": node.state(now, notice),
+            "certified_until": node.until or None,
+            "certified_suite": node.suite,
+            "quarantine_reason": node.quarantine_reason,
+            "marked_by": node.marked_by,
+        }
+        for name, node in read_standings(scheduler.marks, failures).items()
+    }
+    info: dict[str, Any] = with_standings(describe_cluster(scheduler.fleet, call.catalog), standings) | facts
+    info |= {"runs": _runs(stored), "notes": info["notes"] + notes}
     return info | {"changed": False, "_text": render_cluster(info) if call.params.get("show") else ""}
 
 
@@ -61,16 +46,15 @@ def _notice(given: str) -> float:
         raise ReadinessError(f"expiring_within: {error}.") from None
 
 
-def _stores(client: Client) -> list[Store] | None:
+def _stored_runs(store: Store) -> list[StoredRun] | None:
+    """Return None if the credentials may not list them."""
     try:
-        return Store.all(client, None)
-    except ApiError as error:
-        if error.status == 403:
-            return None
-        raise
+        return store.list_runs(None)
+    except SetupError:
+        return None
 
 
-def _failures(stores: list[Store]) -> tuple[Failures, list[str]]:
+def _failures(stores: list[StoredRun]) -> tuple[Failures, list[str]]:
     """A journal that cannot be read must not hide the rest of the cluster, so it becomes a note."""
     readable, notes = [], []
     for store in stores:
@@ -81,7 +65,7 @@ def _failures(stores: list[Store]) -> tuple[Failures, list[str]]:
     return keep_latest(readable), notes
 
 
-def _runs(stores: list[Store] | None) -> list[dict[str, Any]] | None:
+def _runs(stores: list[StoredRun] | None) -> list[dict[str, Any]] | None:
     if stores is None:
         return None
     return [

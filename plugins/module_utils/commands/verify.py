@@ -14,20 +14,16 @@ from ..certificates.envelope import public_key
 from ..documents.catalog import INVENTORY
 from ..documents.envelope import API_VERSION
 from ..errors import ReadinessError, counted
+from ..handoff.clearing import delete_finished_runs
 from ..journal.journal import Journal
+from ..model.nodes import Exclusion
 from ..model.plan import Plan
 from ..model.scope import Scope
-from ..plan.screening import Exclusion
-from ..schedulers.kubernetes.api.client import path
-from ..schedulers.kubernetes.fleet.nodes import Node, read_node
-from ..schedulers.kubernetes.jobs import preflight
-from ..schedulers.kubernetes.namespaces import remove_runs
-from ..schedulers.kubernetes.store import Store
+from ..model.standing import Standing
 from ..verdicts.conclusion import NodeVerdict
-from . import stored_runs as recalling
 from .call import MOST_NAMES, Call
+from .cancel import cancel
 from .certify import certify
-from .plan import plan_for_cluster
 
 _RUN = "verify"
 _MOST_TOLD = 20
@@ -49,13 +45,11 @@ def verify(call: Call) -> dict[str, Any]:
         with tempfile.TemporaryDirectory() as scratch:
             own = _inventory_call(call, said, scratch)
             if own.cancelling:
-                return recalling.cancel(own, purge=True) | {"_text": ""}
-            nodes = {raw["metadata"]["name"]: read_node(raw, own.catalog) for raw in own.client.items(path("nodes"))}
+                return cancel(own, purge=True) | {"_text": ""}
+            nodes = own.scheduler.marks.read()
             found = list(checking.node_drift(said, nodes))
             if readable := [old for old in said.nodes if old.gpus and old.name in nodes and not call.check_mode]:
-                reply = certify(own, planner=lambda _: _plan(own, [old.name for old in readable]))
-                if reply.get("_unfinished"):
-                    return reply
+                certify(own, planner=lambda _: _plan(own, [old.name for old in readable]))
                 found += _gpu_drift(own, readable, nodes)
         if not readable:
             call.say("GPU UUIDs were not compared: that takes an inventory, then and now")
@@ -66,26 +60,29 @@ def verify(call: Call) -> dict[str, Any]:
 
 def _inventory_call(call: Call, said: Predicate, output_dir: str) -> Call:
     """With the image that was certified, which the nodes have."""
-    images = [image for check in said.checks if check.entry.startswith(INVENTORY) for image in check.images]
+    images = [image for check in said.checks if check.entry.startswith(INVENTORY) for image in check.images if image]
     domain, _, variant = INVENTORY.partition("/")
     category = {"domain": domain, "variant": variant, "options": {"image": images[0]} if images else {}}
     definition = {"apiVersion": API_VERSION, "kind": "Certification", "spec": {"target": {}, "categories": [category]}}
-    own = {"definition": definition, "name": _RUN, "launcher": "job", "output_dir": output_dir}
-    return replace(call, params={**call.params, **own}, lines=call.lines)
+    own = {"definition": definition, "name": _RUN, "output_dir": output_dir}
+    own |= {"launcher": "job"} if call.settings.scheduler == "kubernetes" else {}
+    return replace(call, params={**call.params, **own})
 
 
 def _plan(call: Call, names: list[str]) -> Plan:
-    busy = preflight.busy_nodes(call.client)
+    busy = call.scheduler.marks.busy_nodes()
     untestable = [Exclusion(name, "untested", "Busy", "is in use.") for name in names if name in busy]
-    return plan_for_cluster(call, replace(call.request, scope=Scope(names, len(names), untestable=untestable)))
+    return call.make_plan(Scope(names, len(names), untestable=untestable))
 
 
-def _gpu_drift(call: Call, certified: list[checking.CertifiedNode], nodes: dict[str, Node]) -> list[tuple[str, str]]:
-    store = Store.find(call.client, call.request.namespace, _RUN)
+def _gpu_drift(
+    call: Call, certified: list[checking.CertifiedNode], nodes: dict[str, Standing]
+) -> list[tuple[str, str]]:
+    store = call.scheduler.store.find(call.request.namespace, _RUN)
     if not store or not (journal := Journal.read(store)):
         raise ReadinessError("The inventory's journal was removed before it could be read. Run this again.")
     outcome = journal.outcome()
-    remove_runs(call.client, outcome, set(), call.say)
+    delete_finished_runs(call.scheduler.store, outcome, set())
     if outcome.stopped:
         raise ReadinessError(f"The GPUs could not be read. {outcome.stopped}")
     seen: dict[str, NodeVerdict] = {node.name: node for node in outcome.conclusion.nodes}

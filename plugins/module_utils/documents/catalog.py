@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 import jinja2
 from pydantic import Field, model_validator
-from pydantic.alias_generators import to_camel
 
 from ..errors import ReadinessError, suggest
 from ..search.trials import SCREENING_ROUNDS
@@ -15,84 +14,46 @@ from .formats import FormatVersion
 from .hardware import Fabrics, Figures, Gpus, Platforms
 from .log_profile import LogProfile
 from .model import Duration, Model, Positive
-from .options import BANDWIDTH_METRICS, TRAINING_METRICS, Options, VariableName
-from .standards import ProbeName, Standards
+from .options import Options, VariableName
+from .standards import Standards
 from .tailoring import Overrides
 from .templates import variables_of
 
 INVENTORY = "preflight/inventory"
 COMMAND_OPTIONS = frozenset(
-    {"maxBytes", "numIterations", "numCycles", "dcgmHost", "exitDurationMins"}
+    {"maxBytes", "numIterations", "numCycles", "dcgmHost", "exitDurationMins", "settings"}
 )  # they act through an entry's command alone
 
 
 Environment = dict[VariableName, str]
-_ONLY_FOR = {"mpirun": "nccl-tests", "collective": "nccl-tests", "through_nics": "nccl-tests"} | {
-    "required_tests": "dcgmi",
-    "probe": "probe",
-    "min_gpus": "megatron",
-    "env_on_one_node": "megatron",
-}
 
 
 class Entry(Model):
-    """One check. The words of `command` are Jinja templates over the options."""
+    """One check. Its kind may add fields. The words of `command` are Jinja templates over the options."""
 
     format_version: FormatVersion
     description: str
-    output: Literal["nccl-tests", "dcgmi", "megatron", "gemm", "probe"]  # whose it prints, and so how it is judged
-    probe: ProbeName | None = None
+    output: str  # whose it prints, and so its kind
+    probe: str | None = None  # its kind, with the output `probe`
     command: Annotated[list[str], Field(min_length=1)]
-    mpirun: list[str] = []  # without it, nccl-tests run once on each node
+    mpirun: list[str] = []  # without it, the command runs once on each node
     env: Environment = {}
     env_by_gpu: dict[str, Environment] = {}
     env_on_one_node: dict[str, Environment] = {}  # by GPU too
     host_network: bool = False
     capabilities: list[Annotated[str, Field(pattern=r"^[A-Z_]+$")]] = []
-    required_tests: list[str] = []
-    collective: str = ""
     through_nics: bool = False  # even on one node
     needs_nvlink_racks: bool = False  # it is for nodes that NVLink joins
-    min_gpus: Positive | None = None  # in a job
     takes: Duration | None = None  # on a healthy node, if no time budget can shorten it
     defaults: Options
 
     @property
-    def metrics(self) -> tuple[str, ...]:
-        if self.trains:
-            return TRAINING_METRICS
-        return BANDWIDTH_METRICS if self.output == "nccl-tests" or self.probe == "collectives" else ()
-
-    @property
-    def trains(self) -> bool:
-        return self.output == "megatron" or self.probe == "tiny_gpt"
-
-    @property
-    def under_torchrun(self) -> bool:
-        return self.trains or self.probe in ("collectives", "per_rail")
-
-    @property
-    def runs_nccl(self) -> bool:
-        return self.output == "nccl-tests" or self.under_torchrun
-
-    @property
-    def spans_nodes(self) -> bool:
-        return bool(self.mpirun) or self.under_torchrun
+    def kind(self) -> str:
+        return self.probe or self.output
 
     @cached_property
     def variables(self) -> set[str]:
         return {name for word in self.command for name in variables_of(word)}
-
-    @model_validator(mode="after")
-    def _fields_suit_the_output(self) -> Self:
-        for name, output in _ONLY_FOR.items():
-            if getattr(self, name) and output != self.output:
-                raise ValueError(f"{to_camel(name)} has no effect with output {self.output}; remove it")
-        if self.output == "probe" and not self.probe:
-            raise ValueError("probe is required with output probe")
-        if self.host_network and self.spans_nodes:
-            raise ValueError("hostNetwork is for checks of one node, since several pods find each other by pod name")
-        return self
 
     @model_validator(mode="after")
     def _can_be_rendered(self) -> Self:
@@ -112,6 +73,8 @@ class SuiteCheck(Model):
     suite: str = ""  # instead: all of that suite's checks
     options: dict[str, Any] = {}
     time: Duration | None = None  # that its load is cut to; with a time budget, its share of that
+    added: bool = False  # to a built-in suite since the first release; a run that began without it still resumes
+    standby: bool = False  # it runs only on nodes to which no other load of the suite applies
 
     @model_validator(mode="after")
     def _entry_or_suite(self) -> Self:
@@ -169,6 +132,14 @@ class Images(Model):
     for_older_drivers: str
 
 
+class Hosts(Model):
+    """catalog/hosts.yml, which explains each."""
+
+    format_version: FormatVersion
+    defaults: Options
+    simulated_sign: str
+
+
 class Catalog(Standards):
     images: Images
     log_profiles: dict[str, LogProfile]
@@ -182,7 +153,9 @@ class Catalog(Standards):
     overrides: dict[str, Overrides]
     signatures: Signatures
     health: Health
+    hosts: Hosts
     scripts: dict[str, str] = Field(repr=False)
+    host_scripts: dict[str, str] = Field(repr=False)
 
     def suite(self, name: str, within: tuple[str, ...] = ()) -> Suite:
         """With the checks of the suites that it includes, and their most screening rounds unless it sets its own."""

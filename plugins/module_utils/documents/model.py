@@ -70,6 +70,7 @@ Quantity = Annotated[
     matching(r"\d{1,18}(\.\d{1,9})?(m|[kMGTPE]|[KMGTPE]i)?", "a quantity such as 500Gi or 16"),
     WithJsonSchema({"type": ["string", "number"]}),
 ]
+NodeName = Annotated[str, matching(r"\w[-\w.:]{0,252}", "a node's name")]
 Namespace = Annotated[str, matching(_DNS_LABEL, "a namespace: use up to 63 lower-case letters, digits and hyphens")]
 ObjectName = Annotated[str, matching(_DNS_NAME, "a name: use lower-case letters, digits, hyphens and dots")]
 RunName = Annotated[ObjectName, Field(max_length=63)]  # it is also a label's value

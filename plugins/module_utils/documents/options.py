@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from typing import Annotated, Any, Literal, Self
 
-from kubernetes.utils.quantity import parse_quantity
 from pydantic import AfterValidator, Field, model_validator
 
 from .. import cel
@@ -116,6 +115,16 @@ class NetworkAttachment(Model):
     resource_name: ResourceName
 
 
+CHECKPOINT_OPTIONS = (
+    "storageSize",
+    "storageClassName",
+    "saveInterval",
+    "saveRetainInterval",
+    "saveTopK",
+    "maxRestarts",
+)
+
+
 class WorkloadMetadata(Model):
     labels: Annotated[dict[OwnLabel, LabelValue], Field(max_length=32)] = {}
 
@@ -143,6 +152,8 @@ class Resources(Model):
 
     @model_validator(mode="after")
     def _requests_fit_limits(self) -> Self:
+        from kubernetes.utils.quantity import parse_quantity  # here, since only Kubernetes has resources
+
         for name, limit in self.limits:
             if limit and (request := getattr(self.requests, name)) and parse_quantity(request) > parse_quantity(limit):
                 raise ValueError(f"requests.{name} ({request}) is above limits.{name} ({limit})")
@@ -206,6 +217,7 @@ class Options(PodOptions):
     save_retain_interval: Positive | None = None
     save_top_k: Positive | None = None
     max_restarts: Count | None = None
+    settings: dict[str, str | int | float | bool] = {}  # of the entry's own, which gives their defaults
 
     def given(self) -> dict[str, Any]:
         """The options that are set, by their names in documents. An empty map or list counts as unset."""
@@ -213,13 +225,14 @@ class Options(PodOptions):
         return {alias: value for alias, value in values.items() if value not in (None, [], {})}
 
     def over(self, lower: Options) -> Options:
-        """These options, with `lower` filling the gaps. Only env and the workload's labels merge."""
+        """These options, with `lower` filling the gaps. Only env, settings and the workload's labels merge."""
         values = lower.given()
         if self.network_attachments or self.nic_resource_name:
             values.pop("networkAttachments", None)
             values.pop("nicResourceName", None)
         values |= self.given()
         values["env"] = list({variable.name: variable for variable in [*lower.env, *self.env]}.values())
+        values["settings"] = lower.settings | self.settings
         if self.workload_metadata and lower.workload_metadata:
             labels = lower.workload_metadata.labels | self.workload_metadata.labels
             values["workloadMetadata"] = WorkloadMetadata.model_construct(labels=labels)

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from ..errors import ReadinessError, some
-from .model import LabelKey, LabelValue, Model, ObjectName, matching
+from .model import LabelKey, LabelValue, Model, NodeName, ObjectName, matching
 from .node_names import expand_names
 from .options import KAI, VOLCANO, GangScheduler, Image, OwnLabel, Repository
 from .target import Target
@@ -19,7 +19,7 @@ _NAME = r"[a-z0-9]([-a-z0-9.]{0,61}[a-z0-9])?"
 _TAINT = re.compile(r"(?P<key>[^=:]+)(=(?P<value>[^:]*))?(:(?P<effect>.*))?")
 
 
-def _listed(value: Any) -> Any:
+def as_list(value: Any) -> Any:
     """The command line gives a list as text with commas."""
     return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
 
@@ -27,7 +27,7 @@ def _listed(value: Any) -> Any:
 def _pairs(value: Any) -> Any:
     """Takes key=value,key=value too. YAML reads an unquoted true as a boolean, but labels hold text."""
     if isinstance(value, str):
-        pairs = [part.partition("=") for part in _listed(value)]
+        pairs = [part.partition("=") for part in as_list(value)]
         if not pairs or not all(equals for _, equals, _ in pairs):
             raise ValueError("should be a mapping, or key=value pairs separated by commas")
         return {key.strip(): text.strip() for key, _, text in pairs}
@@ -65,17 +65,17 @@ class Toleration(Model):
 class Placement(Model):
     model_config = ConfigDict(alias_generator=None)
 
-    nodes: list[ObjectName] = []
+    nodes: list[NodeName] = []
     node_selector: Annotated[dict[LabelKey, LabelValue], BeforeValidator(_pairs)] = {}
     image: Image | None = None
     image_pull_secrets: Annotated[
         list[Annotated[str, matching(rf"({_NAME}/)?{_NAME}", "a Secret's name, or NAMESPACE/NAME")]],
-        BeforeValidator(_listed),
+        BeforeValidator(as_list),
     ] = []
     source_repo: Repository | None = None
     priority_class: ObjectName | None = None
     runtime_class: ObjectName | None = None
-    tolerations: Annotated[list[Toleration], BeforeValidator(_listed)] = []
+    tolerations: Annotated[list[Toleration], BeforeValidator(as_list)] = []
     labels: Annotated[dict[OwnLabel, LabelValue], BeforeValidator(_pairs), Field(max_length=32)] = {}
     annotations: Annotated[dict[OwnLabel, str], BeforeValidator(_pairs), Field(max_length=32)] = {}
     queue: Annotated[str, matching(rf"(kueue|volcano|kai)/{_NAME}", "kueue/NAME, volcano/NAME or kai/NAME")] | None = (

@@ -7,10 +7,11 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
+from ..credentials import credentials_in
 from ..errors import ReadinessError, suggest
 from ..search.trials import TOLERANCE
 from ..units import parse_duration
@@ -20,15 +21,13 @@ from .catalog import INVENTORY, Catalog
 from .certification import Category, Certification
 from .envelope import API_VERSION
 from .expectation import Expectation
+from .host_settings import HostSettings
 from .loading import load_inline
 from .model import Duration, LabelKey, Namespace, RunName, matching, validate
 from .options import HealthExpression
 from .placement import Placement
 from .secrets import Secrets
 from .workflow import Workflow
-
-if TYPE_CHECKING:
-    from ..model.scope import Scope
 
 DEFAULT_NAME = "certification"
 DEFAULT_NAMESPACE = "gpu-readiness"
@@ -37,7 +36,15 @@ _MIRROR = r"[A-Za-z0-9][-A-Za-z0-9.]*(:\d+)?(/[a-z0-9][-a-z0-9._]*)*/?"
 SOURCES = ("definition", "categories", "suite")
 
 
-class Settings(Placement):
+@dataclass(frozen=True)
+class Timeouts:
+    pull: float
+    start: float
+    schedule: float
+    queue: float = 0  # 0: the job is in no queue
+
+
+class Settings(Placement, HostSettings):
     """What NVCRE's documents have no field for."""
 
     name: RunName | None = None
@@ -60,6 +67,11 @@ class Settings(Placement):
     valid_for: Duration = "30d"
 
     @property
+    def timeouts(self) -> Timeouts:
+        given = self.pull_timeout, self.start_timeout, self.schedule_timeout, self.queue_timeout
+        return Timeouts(*map(parse_duration, given))
+
+    @property
     def node_tolerance(self) -> float | None:
         """A tolerance that the user sets holds for nodes too, in place of the search's stricter one."""
         return self.tolerance if "tolerance" in self.model_fields_set else None
@@ -68,14 +80,6 @@ class Settings(Placement):
     @classmethod
     def _one_or_several(cls, value: Any) -> Any:
         return [value] if isinstance(value, str) else value
-
-
-@dataclass(frozen=True)
-class Timeouts:
-    pull: float
-    start: float
-    schedule: float
-    queue: float = 0  # 0: the job is in no queue
 
 
 @dataclass(frozen=True)
@@ -96,20 +100,25 @@ class Request:
     tolerance: float
     node_tolerance: float | None  # the same, if the user has set it
     baseline: Baseline | None
-    placement: Placement
+    placement: Settings
     handoff: bool = False
-    scope: Scope | None = None  # None: all that the documents target
+    known_by: Bundle | None = None  # of a suite: the checks by which a stored run of it is recognised
 
     @cached_property
     def secrets(self) -> Secrets:
-        return Secrets.within(self.bundle.facts())
+        return Secrets.within(self.bundle.facts()).including(credentials_in(self.placement.setup))
 
     def digest(self) -> str:
         """Equal for requests that would run the same checks. Timeouts may differ when a run is resumed."""
-        spec, expect = self.bundle.facts(), self.expect.model_dump(mode="json", exclude_defaults=True)
+        spec, expect = (
+            (self.known_by or self.bundle).facts(),
+            self.expect.model_dump(mode="json", exclude_defaults=True),
+        )
         settings = [self.launcher, self.platform, self.rack_label, self.image_mirror, self.node_health]
         judging = [self.isolate, self.time_budget, self.tolerance, self.baseline and self.baseline.figures]
-        placed = filter(None, [self.placement.facts()])  # a stored run without any keeps its digest
+        placed = filter(
+            None, [self.placement.facts() | self.placement.host_facts()]
+        )  # a stored run without any keeps its digest
         facts = json.dumps([spec, expect, *settings, *judging, self.handoff, *placed], sort_keys=True)
         return hashlib.sha256(facts.encode()).hexdigest()
 
@@ -131,7 +140,7 @@ def read_request(
     given = [name for name in SOURCES if params.get(name) is not None]
     if len(given) > 1:
         raise ReadinessError("Give only one of certify_file, certify_definition, certify_categories and certify_suite.")
-    suite, handoff = None, bool(params.get("_handoff"))
+    suite, known_by, handoff = None, None, bool(params.get("_handoff"))
     if given == ["definition"]:
         source = file or "certify_definition"
         documents = load_inline(params["definition"], source)
@@ -140,10 +149,14 @@ def read_request(
         documents = _certification([_category(name.strip(), {}) for name in params["categories"] if name.strip()])
     else:
         source, suite = "certify_suite", params.get("suite") or (HANDOFF_SUITE if handoff else DEFAULT_SUITE)
-        documents = _certification([_category(check.entry, check.options) for check in catalog.suite(suite).checks])
+        listed = [(check, _category(check.entry, check.options)) for check in catalog.suite(suite).checks]
+        documents = _certification([category for _, category in listed])
+        if any(check.added for check, _ in listed):
+            known_by = read_bundle(_certification([category for check, category in listed if not check.added]), source)
     bundle = read_bundle(documents, source)
     if handoff:
-        _add_inventory(bundle, settings.image or catalog.checks[INVENTORY].defaults.image, source)
+        image = settings.image or catalog.checks[INVENTORY].defaults.image
+        _add_inventory(bundle, image if settings.uses_images else None, source)
     names = [part.document.metadata.name for part in bundle.parts]
     return Request(
         name=settings.name or next(filter(None, names), DEFAULT_NAME),
@@ -156,12 +169,7 @@ def read_request(
         rack_label=settings.rack_label,
         image_mirror=settings.image_mirror,
         node_health=settings.node_health,
-        timeouts=Timeouts(
-            pull=parse_duration(settings.pull_timeout),
-            start=parse_duration(settings.start_timeout),
-            schedule=parse_duration(settings.schedule_timeout),
-            queue=parse_duration(settings.queue_timeout),
-        ),
+        timeouts=settings.timeouts,
         isolate=settings.isolate,
         time_budget=parse_duration(settings.time_budget) if settings.time_budget else None,
         tolerance=settings.tolerance,
@@ -169,6 +177,7 @@ def read_request(
         baseline=None if baseline is None else read_baseline(baseline),
         placement=settings,
         handoff=handoff,
+        known_by=known_by,
     )
 
 

@@ -6,11 +6,9 @@ import re
 from collections.abc import Iterable
 from typing import Literal
 
-from ..logs.xid import Xid
 from .formats import FormatVersion
 from .model import Duration, Model
 
-ProbeName = Literal["inventory", "matmul", "bandwidth", "collectives", "per_rail", "tiny_gpt"]
 Action = Literal["fix configuration", "reset", "reboot", "replace"]  # from the mildest
 
 
@@ -78,9 +76,9 @@ class Xids(Model):
     xids: list[XidKind]
     sxids: list[XidKind] = []  # of an NVSwitch; their lines say themselves whether they are fatal
 
-    def of(self, xid: Xid) -> XidKind:
-        kinds = self.sxids if xid.kind == "SXid" else [kind for kind in self.xids if xid.code in kind.codes]
-        return next((kind for kind in kinds if re.search(kind.text, xid.message)), XidKind())
+    def of(self, kind: str, code: int, message: str) -> XidKind:
+        kinds = self.sxids if kind == "SXid" else [each for each in self.xids if code in each.codes]
+        return next((each for each in kinds if re.search(each.text, message)), XidKind())
 
 
 class Stated(Model):

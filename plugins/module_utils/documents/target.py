@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 
 from pydantic import PrivateAttr, model_validator
 
-from .model import LabelKey, LabelValue, Model, ObjectName
+from .model import LabelKey, LabelValue, Model, NodeName
 
 
 class LabelRequirement(Model):
@@ -41,7 +41,7 @@ class TaintSelector(Model):
 class Target(Model):
     node_selector: dict[LabelKey, LabelValue] = {}
     match_expressions: list[LabelRequirement] = []
-    node_names: list[ObjectName] = []
+    node_names: list[NodeName] = []
     taint_selectors: list[TaintSelector] = []
 
     _only: frozenset[str] | None = PrivateAttr(None)
@@ -58,14 +58,18 @@ class Target(Model):
         narrow._only, narrow._also = kept & self._names if self._names else kept, frozenset(also)
         return narrow
 
+    def includes(self, name: str) -> bool:
+        """Return whether the names alone select that node."""
+        named = (self._names or None) if self._only is None else self._only
+        return name in self._also or named is None or name in named
+
     def matches(self, node: Mapping[str, Any]) -> bool:
         if node["metadata"]["name"] in self._also:
             return True
-        named = (self._names or None) if self._only is None else self._only
         labels = node["metadata"].get("labels") or {}
         taints = (node.get("spec") or {}).get("taints") or []
         return (
-            (named is None or node["metadata"]["name"] in named)
+            self.includes(node["metadata"]["name"])
             and all(labels.get(key) == value for key, value in self.node_selector.items())
             and all(requirement.matches(labels) for requirement in self.match_expressions)
             and all(any(map(selector.matches, taints)) for selector in self.taint_selectors)

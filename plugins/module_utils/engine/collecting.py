@@ -8,82 +8,69 @@ from dataclasses import replace
 
 from ..checks.ended import Ended
 from ..checks.judging import judge_job
+from ..checks.kinds import kind_of
 from ..checks.log_gaps import with_gaps
-from ..checks.nccl.judging import expected_rows
 from ..checks.restarts import remedy
-from ..checks.shared.stalls import grace, pace, silence_allowed, trial_patience
-from ..logs.nccl import NcclScan
-from ..logs.training_pods import joined
+from ..checks.shared.stalls import grace, trial_patience
 from ..logs.training_records import Attempt
+from ..logs.training_tasks import joined
 from ..model.results import Ending, Interruption, JobResult, Judgement
+from ..model.stages import TRIAL_SECONDS
 from ..model.state import ActiveJob
-from ..plan.budget import TRIAL_SECONDS
-from ..schedulers.kubernetes.api.views import Pod
-from ..schedulers.kubernetes.jobs.observing import Waiting, ending_of
-from ..schedulers.run import Context
+from ..schedulers.base import Jobs, Sighting, Task, Waiting, ending_of
+from ..schedulers.run import RunContext
 from ..units import format_duration
 from .following import Following
 from .trials import is_short
 
 
 class Collecting:
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self.logs = Following(context)
+    def __init__(self, context: RunContext, jobs: Jobs) -> None:
+        self._context, self._jobs = context, jobs
+        self.logs = Following(context, jobs)
         self._patience_at: tuple[int, float | None] = (-1, None)  # with so many results
 
     def progress(self, job: ActiveJob) -> str:
-        logs = self.logs.so_far(job)
-        if steps := [
-            log.training.attempts[-1].steps[-1].step for log in logs.values() if log.training.attempts[-1].steps
-        ]:
-            return f", step {max(steps)}"
-        rows = expected_rows(logs[0].nccl, self._context.plan.checks[job.key.check]) if 0 in logs else 0
-        return f", row {logs[0].nccl.rows} of {rows}" if rows else ""
+        check = self._context.plan.checks[job.key.check]
+        described = kind_of(check).describe_progress(check, self.logs.so_far(job))
+        return described and f", {described}"
 
-    def stall(self, job: ActiveJob, pods: Sequence[Pod]) -> Ending | None:
-        """By the logs as far as they have been read. Also moves the job's clock of progress along."""
+    def stall(self, job: ActiveJob, seen: Sighting) -> Ending | None:
+        """Look for one in the logs as far as they have been read. This also moves the job's clock of progress along."""
         check, now = self._context.plan.checks[job.key.check], time.time()
         if job.running_since is None:
             return None
-        training, leader = check.training, next((pod for pod in pods if pod.index == 0), None)
-        log = self.logs.so_far(job).get(0)
+        kind, logs, running = kind_of(check), self.logs.so_far(job), now - job.running_since
         patience = self._patience(job)
-        if patience and now - job.running_since > patience + grace(log.nccl if log else NcclScan()):
+        if patience and running > patience + (grace(logs[0].nccl) if 0 in logs else 0):
             message = f"It was stopped after {format_duration(patience)}, five times as long as like jobs take."
-            return ending_of("stalled", message, leader)
-        if check.output == "nccl-tests" and not check.workload.own:
-            return self._silent_sweep(job, now - job.running_since, leader)
-        if not training or not training.stall_multiplier:
-            return None
-        found = pace(training, [log.training for log in self.logs.so_far(job).values()], now - job.running_since)
-        if job.progressed is None or found.marks != job.marks:
-            job.marks, job.progressed = found.marks, now
-        if now - job.progressed <= found.allowance:
-            return None
-        stepping = self.logs.training_pods(job)[1]
-        return ending_of(
-            "stalled", found.complaint(now - job.progressed), next((p for p in pods if p.index == stepping), None)
-        )
+            return ending_of("stalled", message, seen.task(0))
+        if (marks := kind.count_progress(check, logs)) != job.marks or job.progressed is None:
+            job.marks, job.progressed = marks, now
+        complaint = kind.find_stall(check, logs, running, now - job.progressed)
+        return ending_of("stalled", complaint, seen.task(self.logs.training_tasks(job)[1])) if complaint else None
 
-    def confirm_stall(self, job: ActiveJob, pods: Sequence[Pod]) -> Ending | None:
+    def confirm_stall(self, job: ActiveJob, seen: Sighting) -> Ending | None:
         """A log that lags or cannot be read is no stall."""
-        if self.logs.catch_up(job, pods):
+        if self.logs.catch_up(job, seen.tasks):
             job.progressed = None
-        return self.stall(job, pods)
+        return self.stall(job, seen)
 
-    def collect(self, job: ActiveJob, ending: Ending, pods: Sequence[Pod]) -> JobResult | ActiveJob | Waiting:
+    def collect(self, job: ActiveJob, ending: Ending, seen: Sighting) -> JobResult | ActiveJob | Waiting:
         """An ActiveJob is the next attempt."""
         context, (check, group) = self._context, self._context.plan.locate(job.key)
-        job.ended, ending = job.ended or time.time(), replace(ending, message=context.secrets.blanked(ending.message))
-        unread = self.logs.catch_up(job, pods, ending.index)
+        job.ended, ending = (
+            job.ended or time.time(),
+            replace(ending, message=self._jobs.secrets.blanked(ending.message)),
+        )
+        unread = self.logs.catch_up(job, seen.tasks, ending.index)
         if unread and ending.kind == "exited" and time.time() - job.ended < check.measurement_timeout:
             return Waiting(f"its log, which cannot be read ({unread})")
         nodes, logs = group.nodes or job.placed, self.logs.so_far(job)
-        racks, addresses = context.plan.racks_spanned(nodes), {pod.address: pod.node for pod in pods if pod.node}
-        ended = Ended(check, nodes, ending, logs, self._attempts(job, ending), racks, addresses)
-        judgement = judge_job(ended, context.catalog.signatures.setup_faults)
-        judgement = with_gaps(ended, judgement, self.logs.gaps(job, pods))
+        racks, addresses = context.plan.racks_spanned(nodes), {t.address: t.node for t in seen.tasks if t.node}
+        signatures = context.catalog.signatures.setup_faults
+        ended = Ended(check, nodes, ending, logs, self._attempts(job, ending), racks, addresses, signatures)
+        judgement = with_gaps(ended, judge_job(ended), self.logs.gaps(job, seen.tasks))
         if unread and ending.kind == "exited" and judgement.status != "failed":
             judgement = Judgement("unproven", "LogsUnavailable", f"Its log could not be read. {unread}")
         evidence = self.logs.evidence(job, passed=judgement.status == "passed")
@@ -101,7 +88,7 @@ class Collecting:
         result = JobResult(
             job.key, ending, judgement, started, job.ended, telling, others, job.interruptions, job.placed
         )
-        return replace(result, hints=_pointed_at(ended, pods)) if judgement.status == "failed" else result
+        return replace(result, hints=_pointed_at(ended, seen.tasks)) if judgement.status == "failed" else result
 
     def _patience(self, job: ActiveJob) -> float | None:
         plan, results = self._context.plan, self._context.journal.results
@@ -116,22 +103,12 @@ class Collecting:
             self._patience_at = len(results), trial_patience(seconds)
         return self._patience_at[1]
 
-    def _silent_sweep(self, job: ActiveJob, running: float, leader: Pod | None) -> Ending | None:
-        log, now = self.logs.so_far(job).get(0), time.time()
-        scan = log.nccl if log else NcclScan()
-        if job.progressed is None or scan.rows != job.marks:
-            job.marks, job.progressed = scan.rows, now
-        silent = now - job.progressed
-        if not (allowed := silence_allowed(scan, running - silent)) or silent <= allowed + grace(scan):
-            return None
-        return ending_of("stalled", f"It hung: no row for {format_duration(silent)}, after {scan.rows} rows.", leader)
-
     def _attempts(self, job: ActiveJob, ending: Ending) -> list[Attempt]:
         logs = self.logs.so_far(job)
-        pods = [logs[index].training.attempts for index in self.logs.training_pods(job) if index in logs]
-        if not self._context.plan.checks[job.key.check].training or not pods:
+        tasks = [logs[index].training.attempts for index in self.logs.training_tasks(job) if index in logs]
+        if not self._context.plan.checks[job.key.check].training or not tasks:
             return job.history
-        attempts = joined(pods[0], pods[-1])
+        attempts = joined(tasks[0], tasks[-1])
         last = attempts[-1]
         if ending.kind == "stalled" and last.steps and last.steps[-1].time and job.progressed:
             # The silence is lost work too, though no line marks its end.
@@ -140,8 +117,8 @@ class Collecting:
         return [*job.history, *attempts]
 
 
-def _pointed_at(job: Ended, pods: Sequence[Pod]) -> list[str]:
-    """The nodes whose ranks reported a CUDA failure, or else the one whose pod failed first."""
+def _pointed_at(job: Ended, tasks: Sequence[Task]) -> list[str]:
+    """The nodes whose ranks reported a CUDA failure, or else the one whose task failed first."""
     hosts = {line.partition(":")[0].split(".")[0] for line in job.first.nccl.failures if "CUDA" in line}
-    named = [pod.node for pod in pods if pod.node and pod.name.rpartition("-")[0] in hosts]
+    named = [task.node for task in tasks if task.node and task.host in hosts]
     return named or ([job.ending.node] if job.ending.node and job.check.workload.start == "each" else [])

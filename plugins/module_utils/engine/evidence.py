@@ -1,4 +1,4 @@
-"""Streams a pod's log into its evidence file and through the parsers at once."""
+"""Streams a task's log into its evidence file and through the parsers at once."""
 
 from __future__ import annotations
 
@@ -6,30 +6,32 @@ import contextlib
 import copy
 import hashlib
 import threading
-import time
+from collections.abc import Callable
 from pathlib import Path
 
 from ..documents.secrets import Secrets
+from ..errors import ReadinessError
 from ..logs.scans import Profiles
 from ..logs.skimming import Skimmer
+from ..logs.stamps import unstamped
+from ..model.job import JobKey, RunIdentity
 from ..model.plan import Plan
 from ..model.results import Evidence
 from ..model.state import LogState
-from ..schedulers.kubernetes.api.client import Client
-from ..schedulers.kubernetes.api.logs import LogSource, Reading, open_log, unstamped
-from ..schedulers.kubernetes.api.refusals import ApiError, UnreachableError
-from ..schedulers.kubernetes.api.transport import Stream
-from ..schedulers.kubernetes.objects.naming import JobKey, RunIdentity
+from ..schedulers.base import LogStream
 
-ROTATION_SECONDS = 10  # how often the kubelet looks at the size of logs
 _EXCERPT_OF_A_PASS = 8
 
 
-def evidence_path(run: RunIdentity, plan: Plan, key: JobKey, pod: int) -> str:
+def evidence_path(run: RunIdentity, plan: Plan, key: JobKey, task: int) -> str:
     """Each run has a folder of its own, so a rerun overwrites no evidence."""
     check, group = plan.locate(key)
-    name = group.name + f"-repeat-{key.repeat + 1}" * (check.repeats > 1)
-    name += f"-attempt-{key.attempt + 1}" * bool(key.attempt) + f"-pod-{pod}" * bool(pod)
+    parts = {
+        f"repeat-{key.repeat + 1}": check.repeats > 1,
+        f"attempt-{key.attempt + 1}": key.attempt,
+        f"pod-{task}": task,
+    }
+    name = "-".join([group.name, *(part for part, applies in parts.items() if applies)])
     return f"evidence/{run.name}-{run.id}/{plan.parent(key.check) + 1}-{check.variant}/{name}.log"
 
 
@@ -45,47 +47,41 @@ class LogReader:
     """Works on a copy of the state, which its owner takes back once no thread is reading."""
 
     def __init__(
-        self, client: Client, source: LogSource, file: Path, state: LogState, profiles: Profiles, secrets: Secrets
+        self, open_log: Callable[..., LogStream], file: Path, state: LogState, profiles: Profiles, secrets: Secrets
     ) -> None:
         self.state = copy.deepcopy(state)
-        self._client, self._source, self._file, self._profiles = client, source, file, profiles
+        self._open_log, self._file, self._profiles = open_log, file, profiles
         self._secrets, self._lock = secrets, threading.Lock()
-        self._stream: Stream | None = None
+        self._stream: LogStream | None = None
         self._thread: threading.Thread | None = None
         self._stopping = threading.Event()
         self._disk_error: OSError | None = None
 
     def read(self, *, follow: bool = False) -> None:
         state = self.state
-        # Resumed in an empty folder: fetch what the kubelet still has, but parse only what is new.
+        # Resumed in an empty folder: fetch what the scheduler still has, but parse only what is new.
         refill = state.written > (self._file.stat().st_size if self._file.exists() else 0)
-        self._stream = open_log(self._client, self._source, None if refill else state.cursor, follow=follow)
+        self._stream = self._open_log(state, from_start=refill, follow=follow)
         if follow and self._stopping.is_set():
             self._stream.interrupt()
-        state.late |= not state.cursor.began and time.time() - state.watched > ROTATION_SECONDS
-        try:
-            self._take(self._stream, refill=refill, follow=follow)
-        finally:
-            state.watched = time.time()
+        self._take(self._stream, refill=refill)
 
-    def _take(self, stream: Stream, *, refill: bool, follow: bool) -> None:
+    def _take(self, stream: LogStream, *, refill: bool) -> None:
         state = self.state
         self._file.parent.mkdir(parents=True, exist_ok=True)
         self._file.touch()
-        reading, skimmer = Reading(state.cursor), Skimmer()
+        skimmer = Skimmer()
         stamps_stay = bool(self._profiles.training)  # goodput rests on the times
         with self._file.open("r+b") as file:
             file.seek(0 if refill else state.written)
             for block in stream.blocks():
                 with self._lock:
-                    old, new = map(self._secrets.scrubbed, reading.split(block))
+                    old, new = map(self._secrets.scrubbed, stream.split(block))
                     bare = unstamped(new)
                     file.write((old if stamps_stay else unstamped(old)) * refill + (new if stamps_stay else bare))
                     file.flush()
                     state.scans.feed_block(new, bare, self._profiles, skimmer)
                     state.written = file.tell() if new else state.written
-            if not follow:
-                reading.end()
             state.written = file.truncate()
 
     def snapshot(self) -> LogState:
@@ -93,7 +89,7 @@ class LogReader:
             return copy.deepcopy(self.state)
 
     def follow(self) -> None:
-        """Reads in the background, since the kubelet serves only the newest part of a log that it has rotated."""
+        """Reads in the background, since a kubelet serves only the newest part of a log that it has rotated."""
         self._thread = threading.Thread(target=self._follow, daemon=True)
         self._thread.start()
 
@@ -109,7 +105,7 @@ class LogReader:
     def _follow(self) -> None:
         try:
             while not self._stopping.is_set():
-                with contextlib.suppress(ApiError, UnreachableError):  # the last read reports a lasting failure
+                with contextlib.suppress(ReadinessError):  # the last read reports a lasting failure
                     self.read(follow=True)
                 self._stopping.wait(1)
         except OSError as error:

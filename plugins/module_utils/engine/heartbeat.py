@@ -1,4 +1,4 @@
-"""What a run does by the clock while one call drives it to its end: say where it stands, and notice an orphan."""
+"""Says from time to time where the run stands, and notices when its playbook has gone."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _FIRST_WORD, _LEAST_SILENCE, _MOST_SILENCE = 2.0, 5.0, 60.0
 
 
 @dataclass
-class Pulse:
+class Heartbeat:
     say: Callable[[str], None]
     check_in: Callable[[], None]  # raises if the playbook has gone
     started: float  # the run

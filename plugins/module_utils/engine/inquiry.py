@@ -8,12 +8,12 @@ from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from ..checks.kinds import kind_of
 from ..documents.options import BANDWIDTH_METRICS
 from ..limits.thresholds import has_threshold
 from ..model.plan import Amendment, Check, Plan
 from ..model.results import JobResult
 from ..model.stages import Search
-from ..plan.budget import guess
 from ..plan.grouping import regrouped
 from ..plan.pairwise import measures_each_node
 from ..reasons import NODE_UNHEALTHY, NOT_STARTED
@@ -50,7 +50,7 @@ class Inquiry:
         reruns = [each.trial for seen in self._rounds for each in seen if each.trial.purpose == "rerun"]
         sizes = {len(trial.nodes) for trial in reruns} | {self._check.job_size}
         speeds = [r.judgement.bandwidth.busbw for r in self._first if r.judgement.bandwidth]
-        best = max(speeds, default=0) or guess(self._check)
+        best = max(speeds, default=0)
         # Hardware that has met the user's own threshold is not held to the catalog's figure in its pairs.
         met = has_threshold(self._check, BANDWIDTH_METRICS) and not self._failures
         check = replace(self._check, ratings=None) if met else self._check
@@ -117,10 +117,10 @@ class Inquiry:
             racks=search.racks or check.domains or self.plan.racks,
             size=min(check.job_size, fewest),
             step=check.node_step,
-            alone=check.fewest_nodes == 1 and check.output == "nccl-tests",
+            alone=check.fewest_nodes == 1 and kind_of(check).screens_in_pairs,
             nvlink_domains=search.nvlink_domains,
             within_racks=check.scale == "intra-rack",
-            unit="TFLOP/s" if check.training or (check.probe and check.probe.name == "matmul") else "GB/s",
+            unit="TFLOP/s" if check.training else kind_of(check).unit,
             tolerance=tolerance,
             node_tolerance=node_tolerance,
             hints=frozenset(node for result in self.results for node in result.hints),

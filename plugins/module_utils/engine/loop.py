@@ -1,21 +1,18 @@
-"""Advances a run for a bounded time. Normal running and recovery from a crash are this one mechanism."""
+"""Drives a run to its end. Normal running and recovery from a crash are this one mechanism."""
 
 from __future__ import annotations
 
-import functools
 import time
 from collections.abc import Callable
 
-from ..errors import some
+from ..errors import SetupError, some
 from ..model.plan import Amendment
 from ..plan.census import take_census
 from ..reports.files import write_reports
-from ..schedulers.kubernetes.api.refusals import ApiError
-from ..schedulers.kubernetes.jobs import launchers, preflight
-from ..schedulers.kubernetes.jobs.pulling import Pulling
-from ..schedulers.kubernetes.objects.keys import new_keys
-from ..schedulers.run import Context, SetupError
+from ..schedulers.base import Jobs
+from ..schedulers.run import RunContext
 from .checking import Checking
+from .heartbeat import Heartbeat
 from .monitoring import Monitoring
 
 _SHORTEST_TURN = 0.1  # lets changes gather, so that one write of the journal serves many
@@ -23,108 +20,85 @@ _REST = 10  # times as long as a turn has computed, since each looks at every jo
 _CLEAN_UP_SECONDS = 60
 _LAST_CHANCE_SECONDS = 3
 _SAVE_SECONDS = 30  # of the logs' cursors and the clocks, if nothing else is written
-Monitor = Callable[[], Monitoring]
 
 
-def advance(context: Context, seconds: float) -> str:
-    """Returns what the run is waiting for, or nothing once it is finished."""
-    until = time.monotonic() + seconds
-    stages = {"preflight": _prepare, "pulling": _pull, "checking": _check}
-    monitoring = functools.cache(lambda: Monitoring(context))  # one watch of the nodes serves all stages
+def drive(context: RunContext, jobs: Jobs) -> None:
     try:
-        while context.state.phase in stages:
+        _Loop(context, jobs).run()
+    finally:
+        jobs.close()
+
+
+class _Loop:
+    def __init__(self, context: RunContext, jobs: Jobs) -> None:
+        self._context, self._jobs, self._monitoring = context, jobs, Monitoring(context, jobs)
+        self._heartbeat = Heartbeat(context.say, context.check_in, context.state.started)
+
+    def run(self) -> None:
+        state, phases = (
+            self._context.state,
+            {"preflight": self._prepare, "pulling": self._pull, "checking": self._check},
+        )
+        while state.phase in phases:
             try:
-                if status := stages[context.state.phase](context, monitoring, until):
-                    context.journal.save()
-                    return status
-            except (SetupError, ApiError) as error:
-                if isinstance(error, ApiError) and error.status == 401:
-                    raise  # fresh credentials can still resume the run
-                context.journal.enter("ending", stopped=str(error))
-        if context.state.phase == "ending":
-            _end(context)
-        return ""
-    finally:
-        context.close()
+                phases[state.phase]()
+            except SetupError as error:
+                if not error.ends_the_run:
+                    raise
+                self._context.journal.enter("ending", stopped=str(error))
+        if state.phase == "ending":
+            self._end()
 
+    def _prepare(self) -> None:
+        if self._context.plan.runnable:
+            self._jobs.prepare()
+        self._context.journal.enter("pulling" if self._context.plan.runnable else "ending")
 
-def _prepare(context: Context, monitoring: Monitor, _until: float) -> str:
-    plan, client = context.plan, context.client
-    if not plan.runnable:
-        context.journal.enter("ending")
-        return ""
-    preflight.require_free_names(client, context.manifests)
-    owner = client.ensure(context.manifests.owner(context.catalog.scripts))
-    logins = [context.manifests.copy_of(*each) for each in preflight.pull_secrets_elsewhere(client, plan).items()]
-    launchers.create(client, context.manifests.values() + logins + context.manifests.dependencies(), owner)
-    preflight.dry_run(client, context.manifests)
-    holders = preflight.gpus_in_use(client, plan.gpus_reserved)
-    if holders and holders.keys() >= set(plan.nodes):
-        raise SetupError(preflight.describe_holders(holders))
-    watching = monitoring()  # tries the user's expressions on the real nodes, before the long pull
-    for node, pods in holders.items():
-        watching.set_aside(node, "Busy", preflight.describe_holders({node: pods}))
-    client.ensure(context.manifests.keys(new_keys()), owner)
-    context.state.owner_uid = owner["metadata"]["uid"]
-    context.journal.enter("pulling")
-    return ""
+    def _pull(self) -> None:
+        def step() -> str:
+            self._monitoring.step(set())
+            return self._jobs.fetch_images()
 
+        while not self._repeat(step, _SAVE_SECONDS):
+            self._context.journal.save()
+        if (census := take_census(self._context.plan, self._jobs.read_ports())) != Amendment():
+            self._context.journal.amend(census)
+        self._context.journal.enter("checking")
 
-def _pull(context: Context, monitoring: Monitor, until: float) -> str:
-    pulling = Pulling(context, monitoring())
-    if not _repeat(context, pulling.step, until, lambda: pulling.status):
-        return pulling.status
-    pulling.compare_drivers()
-    if (census := take_census(context.plan, pulling.ports())) != Amendment():
-        context.journal.amend(census)
-    context.journal.enter("checking")
-    context.say("The images are on every other node" if context.state.health else "The images are on every node")
-    pulling.clear_away()
-    return ""
+    def _check(self) -> None:
+        checking = Checking(self._context, self._jobs, self._monitoring)
+        try:
+            while not self._repeat(checking.step, _SAVE_SECONDS):
+                checking.note_progress()
+                self._context.journal.save()
+        finally:
+            checking.stop_following()
+        self._context.journal.enter("ending", stopped=checking.setup_fault)
 
+    def _end(self) -> None:
+        """The GPUs are freed first, so that a full disk cannot keep them. The run is finished only with its reports."""
+        context, jobs = self._context, self._jobs
+        jobs.stop_all()
+        write_reports(context.journal.outcome(), context.output_dir)
+        unhealthy = {finding.node for finding in context.state.health}  # such a node may never let go of its job
+        self._repeat(lambda: "Stopping the jobs" if jobs.occupied_nodes() - unhealthy else "", _CLEAN_UP_SECONDS)
+        if unhealthy:
+            self._repeat(lambda: "Stopping the jobs" if jobs.occupied_nodes() else "", _LAST_CHANCE_SECONDS)
+        if nodes := some(sorted(jobs.occupied_nodes())):
+            context.say(f"The jobs on {nodes} are told to stop, but are still terminating")
+        jobs.clean_up()
+        context.journal.enter("finished")
 
-def _check(context: Context, monitoring: Monitor, until: float) -> str:
-    checking = Checking(context, monitoring())
-    try:
-        while not _repeat(
-            context, checking.step, min(until, time.monotonic() + _SAVE_SECONDS), lambda: checking.status
-        ):
+    def _repeat(self, step: Callable[[], str], seconds: float) -> bool:
+        """Run `step` at every change and each second, until it has nothing to wait for. False if time is up first."""
+        changed, until = self._context.changed, time.monotonic() + seconds
+        while True:
+            changed.clear()
+            began = time.thread_time()
+            if not (status := step()):
+                return True
             if time.monotonic() >= until:
-                return checking.status
-            checking.note_progress()
-            context.journal.save()
-    finally:
-        checking.stop_following()
-    context.journal.enter("ending", stopped=checking.setup_fault)
-    return ""
-
-
-def _end(context: Context) -> None:
-    """The GPUs are freed first, so that a full disk cannot keep them. The run is finished only with its reports."""
-    launchers.remove_workloads(context.client, context.plan.launcher, context.run)
-    write_reports(context.journal.outcome(), context.output_dir)
-    unhealthy = {finding.node for finding in context.state.health}  # such a node may never let go of its pod
-    until = time.monotonic() + _CLEAN_UP_SECONDS
-    _repeat(context, lambda: all(pod.node in unhealthy for pod in context.pods()), until, lambda: "Removing the pods")
-    if unhealthy:
-        _repeat(context, lambda: not context.pods(), time.monotonic() + _LAST_CHANCE_SECONDS)
-    companions = [each for key in context.state.accompanied for each in context.manifests.companions(key)]
-    launchers.delete_objects(context.client, companions + context.manifests.dependencies())
-    if nodes := some(sorted({pod.node or "no node" for pod in context.pods()})):
-        context.say(f"Pods on {nodes} are deleted but still terminating. They go when their kubelets have stopped them")
-    context.journal.enter("finished")
-
-
-def _repeat(context: Context, step: Callable[[], bool], until: float, status: Callable[[], str] = str) -> bool:
-    """Runs `step` whenever the cluster changes, and each second for the clocks, until it is done or time is up."""
-    while True:
-        context.changed.clear()
-        began = time.thread_time()
-        if step():
-            return True
-        if time.monotonic() >= until:
-            return False
-        if context.pulse:
-            context.pulse(status())
-        time.sleep(max(_SHORTEST_TURN, min(1.0, _REST * (time.thread_time() - began))))
-        context.changed.wait(min(1.0, max(0.0, until - time.monotonic())))
+                return False
+            self._heartbeat(status)
+            time.sleep(max(_SHORTEST_TURN, min(1.0, _REST * (time.thread_time() - began))))
+            changed.wait(min(1.0, max(0.0, until - time.monotonic())))

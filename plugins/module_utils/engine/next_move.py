@@ -6,14 +6,14 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence, Set
 from dataclasses import replace
 
-from ..checks.shared.probe_kind import looks_at_short_nodes
+from ..checks.kinds import kind_of
 from ..errors import some
+from ..model.job import JobKey
 from ..model.plan import Amendment, Check, Plan
 from ..model.results import JobResult
 from ..plan import budget
 from ..plan.census import rated_by_inventory
 from ..plan.grouping import regrouped
-from ..schedulers.kubernetes.objects.naming import JobKey
 from ..verdicts.outcome import Outcome
 from .inquiry import Inquiry
 from .trials import pilot
@@ -37,12 +37,7 @@ def next_move(so_far: Outcome) -> list[JobKey] | Amendment:
             return _sized(check, index, results[index])
         if left := next(filter(None, (_left(plan, [index], repeat, done) for repeat in range(check.repeats))), []):
             return left
-        if (
-            not stages
-            and check.probe
-            and _is_first_inventory(plan, index)
-            and (looks := looks_at_short_nodes(check, index))
-        ):
+        if not stages and (looks := kind_of(check).follow_up(plan, index)):
             return Amendment(dict(enumerate(looks, len(plan.checks))))
         if check.search:
             inquiry = Inquiry(plan, index, check.search, results[index], {each.node for each in so_far.health})
@@ -52,7 +47,7 @@ def next_move(so_far: Outcome) -> list[JobKey] | Amendment:
 
 
 def startable(plan: Plan, left: list[JobKey], active: Collection[JobKey], occupied: Set[str]) -> list[JobKey]:
-    """No node is in two jobs at once. `occupied` nodes still hold the pods of a finished job."""
+    """No node is in two jobs at once. `occupied` nodes still hold a finished job."""
     if not left:
         return []
     taken = {node for key in active for node in plan.locate(key)[1].nodes} | set(occupied)
@@ -97,11 +92,6 @@ def _left_out(so_far: Outcome, check: Check, nodes: Sequence[str]) -> list[str]:
     return [f"{check.entry} ran without {some(names)}, {reason}." for reason, names in why.items() if names]
 
 
-def _is_first_inventory(plan: Plan, index: int) -> bool:
-    earlier = (check for check in plan.checks[:index] if check.model == plan.checks[index].model)
-    return not any(check.probe and check.probe.short for check in earlier)
-
-
 def _known_bad(so_far: Outcome, check: Check) -> set[str]:
     bad = {node.name for node in so_far.conclusion.nodes if node.verdict == "failed"}
     kinds = ("rack", "group", "path") if check.job_size > 1 else ("rack",)
@@ -118,5 +108,4 @@ def _known_bad(so_far: Outcome, check: Check) -> set[str]:
 
 def _sized(check: Check, index: int, pilots: Sequence[JobResult]) -> Amendment:
     speed = max((each.judgement.bandwidth.busbw for each in pilots if each.judgement.bandwidth), default=0)
-    piloted = replace(check, allowance=check.allowance and replace(check.allowance, piloted=True))
-    return Amendment({index: budget.cut(piloted, speed or budget.guess(check))})
+    return Amendment({index: budget.cut_by_pilot(check, speed)})

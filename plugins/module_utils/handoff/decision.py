@@ -8,9 +8,9 @@ from dataclasses import dataclass, field, replace
 
 from ..documents.handoff_policy import Policy
 from ..errors import counted, some
-from ..journal.failures import doubted_nodes
 from ..model import drift
 from ..model.scope import Scope
+from ..verdicts.doubts import doubted_nodes
 from ..verdicts.outcome import Outcome
 from .proof import Proof
 from .selection import Nodes, scope_of

@@ -6,11 +6,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from ..journal.failures import unrepeated
+from ..checks.kinds import kind_of
 from ..model import drift
 from ..model.plan import Check
-from ..schedulers.kubernetes.marks.node_marks import Standing
+from ..model.standing import Standing
 from ..search.findings import FabricFault
+from ..verdicts.doubts import unrepeated
 from ..verdicts.outcome import Outcome
 from ..verdicts.unlimited import networked, unlimited
 
@@ -77,14 +78,14 @@ class Proof:
         return None
 
     def _showed_its_inventory(self, name: str) -> Lack | None:
-        inventories = [check.workload.gpus for check in self._passed[name] if _is_inventory(check)]
+        inventories = [check.workload.gpus for check in self._passed[name] if kind_of(check).takes_inventory]
         if not inventories:
             return Lack("It has no inventory. Add preflight/inventory to the checks, as handoff itself does.", True)
         return self._on_every_gpu(name, max(inventories), "in its inventory")
 
     def _worked_under_load(self, name: str) -> Lack | None:
-        # DCGM too: without a host engine it tests only the GPUs that its pod holds.
-        loads = [check.workload.gpus for check in self._passed[name] if _is_load(check)]
+        # DCGM too: without a host engine it tests only the GPUs that its job holds.
+        loads = [check.workload.gpus for check in self._passed[name] if kind_of(check).loads_gpus(check)]
         if not loads:
             return Lack("Its GPUs did no work. Add a check that loads them, such as compute/matmul.", True)
         return self._on_every_gpu(name, max(loads), "under load")
@@ -123,17 +124,6 @@ class Proof:
         if entry := self._unrepeated.get(name):
             return Lack(f"It was in a job of {entry} whose failure did not recur. Certify it again.")
         return None
-
-
-def _is_inventory(check: Check) -> bool:
-    return bool(check.probe and check.probe.name == "inventory")
-
-
-def _is_load(check: Check) -> bool:
-    """The user's own workload may leave the GPUs idle, and DCGM's first level only looks at the software."""
-    if check.output == "dcgmi":
-        return bool(set(check.required_tests) - {"software"})
-    return not (_is_inventory(check) or check.workload.own)
 
 
 def _touches(fault: FabricFault, node: str, rack: str | None) -> bool:

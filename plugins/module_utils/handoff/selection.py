@@ -7,14 +7,14 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 
 from ..model import drift
+from ..model.nodes import Exclusion
 from ..model.plan import Plan
 from ..model.scope import Scope
-from ..plan.screening import Exclusion
-from ..schedulers.kubernetes.marks.node_marks import Standing
+from ..model.standing import Standing
 
 Nodes = Mapping[str, Standing]
 _PARTNERS = 2  # a conviction takes failures with two
-_BUSY = "has GPUs that other pods hold. Stop those pods, or drain it."
+_BUSY = "has GPUs that other workloads hold. Stop those, or drain it."
 _ALONE = "needs a known-good partner, and no released node of its kind is idle. Free one, and run this again."
 
 

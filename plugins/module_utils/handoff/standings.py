@@ -3,30 +3,30 @@
 from __future__ import annotations
 
 import functools
-import time
+from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 
 from ..certificates.coverage import Covered, in_certificates, unsealed
-from ..commands.call import Call
-from ..journal.failures import latest_failures
-from ..schedulers.kubernetes.api.client import path
-from ..schedulers.kubernetes.fleet.nodes import read_node
-from ..schedulers.kubernetes.marks.node_marks import Standing
-from ..schedulers.kubernetes.store import Store
+from ..certificates.envelope import PrivateKey
+from ..model.standing import Standing
+from ..model.state import Failure
+from ..schedulers.base import Marks
 
 
-def read_standings(call: Call, namespace: str) -> tuple[dict[str, Standing], dict[str, Covered]]:
-    """With a signing key, also what a certificate may repeat of the released nodes."""
-    failures, now = latest_failures(Store.within_reach(call.client, namespace)), time.time()
-    listed = ((raw, read_node(raw, call.catalog)) for raw in call.client.items(path("nodes")))
-    nodes = {node.name: Standing.of(raw, node, now, failures.get(node.name)) for raw, node in listed}
-    if not call.signing_key:
-        return nodes, {}
-    key, covered = call.signing_key.public_key(), {}
+def read_standings(marks: Marks, failures: Mapping[str, Failure]) -> dict[str, Standing]:
+    return {name: node.after(failures.get(name)) for name, node in marks.read().items()}
+
+
+def with_coverage(
+    nodes: Mapping[str, Standing], signing_key: PrivateKey, folder: Path
+) -> tuple[dict[str, Standing], dict[str, Covered]]:
+    """Also return what a new certificate may repeat of the released nodes."""
+    key, covered = signing_key.public_key(), {}
 
     @functools.cache
     def in_folder() -> dict[tuple[str, str], Covered]:
-        return {(each.node["name"], each.node["expiresAt"]): each for each in in_certificates(call.output_dir, key)}
+        return {(each.node["name"], each.node["expiresAt"]): each for each in in_certificates(folder, key)}
 
     for name, node in nodes.items():
         found = node.released and (unsealed(node.sealed, key) or in_folder().get((name, node.until)))

@@ -7,36 +7,18 @@ from collections.abc import Iterable, Mapping
 
 from ..errors import ReadinessError
 from ..model.state import Failure
-from ..schedulers.kubernetes.store import Store
-from ..verdicts.outcome import Outcome
+from ..verdicts.doubts import doubted_nodes
 from .journal import Journal, read_state
+from .store import StoredRun
 
 Failures = dict[str, Failure]
 
 
-def doubted_nodes(outcome: Outcome) -> set[str]:
-    """A borrowed partner is under suspicion only for the company that it kept."""
-    nodes, partners = outcome.conclusion.nodes, outcome.plan.scope.partners if outcome.plan.scope else []
-    suspect = {node.name for node in nodes if node.verdict == "suspect"} | unrepeated(outcome).keys()
-    return {node.name for node in nodes if node.verdict == "failed"} | suspect.difference(partners)
-
-
-def unrepeated(outcome: Outcome) -> dict[str, str]:
-    """The search cleared these nodes for want of evidence, but one of them may be flaky. Each has its check's name."""
-    return {
-        name: check.entry
-        for check in (outcome.plan.asked if outcome.conclusion.result != "PASSED" else ())
-        for blame in (check.findings.unrepeated if check.findings else ())
-        for name in blame.nodes
-        if not blame.chance
-    }
-
-
-def latest_failures(stores: Iterable[Store]) -> Failures:
+def latest_failures(stores: Iterable[StoredRun]) -> Failures:
     return keep_latest(_failures_in(store) for store in stores)
 
 
-def hand_on(leaving: Iterable[Store], staying: Iterable[Store]) -> None:
+def hand_on(leaving: Iterable[StoredRun], staying: Iterable[StoredRun]) -> None:
     """Before journals are removed: the older runs that stay must still know of the failures in them."""
     failures = keep_latest(inherited_from(store) for store in leaving)
     for store in staying if failures else ():
@@ -48,7 +30,7 @@ def hand_on(leaving: Iterable[Store], staying: Iterable[Store]) -> None:
                 journal.save()
 
 
-def inherited_from(store: Store) -> Failures:
+def inherited_from(store: StoredRun) -> Failures:
     """Nothing from a damaged journal, since replacing or purging it is the way out."""
     try:
         return _failures_in(store)
@@ -56,7 +38,7 @@ def inherited_from(store: Store) -> Failures:
         return {}
 
 
-def _failures_in(store: Store) -> Failures:
+def _failures_in(store: StoredRun) -> Failures:
     run = store.run
     try:
         journal = Journal.read(store) if store.result in ("FAILED", "RUNNING") else None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ..model.plan import Check
-from .rating import Ratings
+from ..model.ratings import Ratings
 
 _COLLECTIVES = ("all_reduce", "all_gather", "reduce_scatter", "alltoall")
 
@@ -35,7 +35,9 @@ class _Job:
     @property
     def inside(self) -> bool:
         """Whether its data needs no NIC."""
-        return not self.check.through_nics and (self.nodes == 1 or (self.ratings.nvlink_in_racks and self.racks == 1))
+        return not self.check.workload.through_nics and (
+            self.nodes == 1 or (self.ratings.nvlink_in_racks and self.racks == 1)
+        )
 
 
 def expect(check: Check, nodes: int, racks: int, size: int, *, over_tcp: bool = False) -> Figure:
@@ -48,7 +50,7 @@ def expect(check: Check, nodes: int, racks: int, size: int, *, over_tcp: bool = 
             return Figure("NCCL is not seen to use RDMA, and no inventory gives the speed of the Ethernet")
         network = min(ratings.ethernet_gbps / 8 * ratings.nic_share, ratings.tcp_cap)
         path = f"TCP on {ratings.ethernet_gbps:g} Gb/s"
-        return _figure(job, _across(job, network), path, "TCP also depends on the pods' network and the CPUs")
+        return _figure(job, _across(job, network), path, "TCP also depends on the CPUs, and on any virtual network")
     if ratings.unknown or not (job.inside or ratings.nic_cap):
         return Figure(ratings.unknown or "no inventory gives the GPUs' PCIe links")
     if job.inside:
@@ -73,7 +75,7 @@ def stated(check: Check, nodes: int, racks: int, size: int, *, over_tcp: bool = 
 
 def _doubt(job: _Job) -> str:
     ratings, check = job.ratings, job.check
-    if check.through_nics or check.collective not in _COLLECTIVES:
+    if check.workload.through_nics or ratings.collective not in _COLLECTIVES:
         return "no figure is published for this test"
     if ratings.tuned or ratings.doubt:
         return f"{ratings.tuned} is set" if ratings.tuned else ratings.doubt
@@ -99,22 +101,22 @@ def _network(job: _Job) -> tuple[float, str]:
 
 def _across(job: _Job, network: float) -> float:
     """The data must also get from GPU to GPU within each node."""
-    has_ring = job.ratings.nvlink and job.check.workload.gpus > 1 and not job.check.through_nics
+    has_ring = job.ratings.nvlink and job.check.workload.gpus > 1 and not job.check.workload.through_nics
     return min(_share_of(job, network), job.ratings.nvlink) if has_ring else _share_of(job, network)
 
 
 def _share_of(job: _Job, network: float) -> float:
     """The bus bandwidth that a node's network allows this test."""
     gpus = job.check.workload.gpus
-    if job.check.through_nics or job.check.collective == "sendrecv":  # each hop has one NIC
+    if job.check.workload.through_nics or job.ratings.collective == "sendrecv":  # each hop has one NIC
         return network / gpus
     # In an all-to-all each GPU sends what leaves its node through its own NIC.
     ranks = job.nodes * gpus
-    return network / gpus * (ranks - 1) / (ranks - gpus) if job.check.collective == "alltoall" else network
+    return network / gpus * (ranks - 1) / (ranks - gpus) if job.ratings.collective == "alltoall" else network
 
 
 def _figure(job: _Job, peak: float, path: str, doubt: str) -> Figure:
-    ratings, collective, ranks = job.ratings, job.check.collective, max(2, job.nodes * job.check.workload.gpus)
+    ratings, collective, ranks = job.ratings, job.ratings.collective, max(2, job.nodes * job.check.workload.gpus)
     if job.size < 0.99 * ratings.smallest_rated_message:
         return Figure("its messages are too small to show a bandwidth")
     halves = 2 if collective == "all_reduce" else 1

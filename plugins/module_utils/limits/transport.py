@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..errors import some
-from ..model.plan import Workload
+from ..model.job import Workload
 
 # What follows "Using network" in NCCL's log, and the fabrics that it can stand for.
 _FABRICS = {

@@ -60,4 +60,4 @@ def _from_json(text: str) -> Run:
     if largest and scan.complete:  # its closing fields show that no size is missing
         scan.sweep = Sweep(largest.size_bytes, largest.size_bytes, 2, multiplies=True)
     lines = [f"{row.size_bytes} bytes: {row.out_of_place.busbw} GB/s" for row in rows]
-    return Run(Scans(scan), largest=largest, lines=lines + scan.failures)
+    return Run(Scans(nccl=scan), largest=largest, lines=lines + scan.failures)

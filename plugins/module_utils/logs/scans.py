@@ -1,14 +1,12 @@
-"""All that is read from one pod's log."""
+"""All that is read from one task's log."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Any, Protocol
 
 from ..documents.log_profile import LogProfileSpec
-from .components import ComponentScan
-from .dcgm import DcgmScan
 from .nccl import NcclScan
-from .probes import ProbeScan
 from .skimming import Skimmer
 from .training import TrainingScan
 
@@ -22,30 +20,27 @@ class Profiles:
     bandwidth: LogProfileSpec | None = None
 
 
+class Reader(Protocol):
+    """A dataclass of plain values, so that the journal can hold it in mid-log."""
+
+    def feed(self, line: str) -> None: ...
+
+
 @dataclass
 class Scans:
     """Plain data, so that the journal can hold it in mid-log."""
 
+    own: Any = None  # the Reader of the check's kind
+    runs_nccl: bool = True
     nccl: NcclScan = field(default_factory=NcclScan)  # its messages tell of the network in any workload's log
-    dcgm: DcgmScan | None = None
-    components: ComponentScan | None = None
-    probe: ProbeScan | None = None
     training: TrainingScan = field(default_factory=TrainingScan)
     bandwidth: TrainingScan = field(default_factory=TrainingScan)
     tail: list[str] = field(default_factory=list)
     first_error: str = ""  # that PyTorch raised
 
-    @classmethod
-    def of(cls, output: str) -> Scans:
-        return cls(
-            dcgm=DcgmScan() if output == "dcgmi" else None,
-            components=ComponentScan() if output == "gemm" else None,
-            probe=ProbeScan() if output == "probe" else None,
-        )
-
     def feed_block(self, stamped: bytes, bare: bytes, profiles: Profiles, skimmer: Skimmer) -> None:
-        """Whole lines, with and without the kubelet's prefixes."""
-        if self.dcgm or self.components or profiles.training or profiles.bandwidth:  # a profile may match any line
+        """Whole lines, with and without their times."""
+        if not self.runs_nccl or profiles.training or profiles.bandwidth:  # a profile may match any line
             for whole, line in zip(stamped.split(b"\n")[:-1], bare.split(b"\n"), strict=False):
                 self.feed(
                     whole[: len(whole) - len(line)].decode(), line.decode(errors="replace").rstrip("\r"), profiles
@@ -55,10 +50,11 @@ class Scans:
                 self.feed("", text, profiles)
 
     def feed(self, stamp: str, line: str, profiles: Profiles) -> None:
-        """`stamp` is the kubelet's prefix."""
-        (self.dcgm or self.components or self.nccl).feed(line)
-        if self.probe:
-            self.probe.feed(line)
+        """`stamp` is the time before the line."""
+        if self.runs_nccl:
+            self.nccl.feed(line)
+        if self.own is not None:
+            self.own.feed(line)
         if profiles.training:
             self.training.feed(stamp + line, profiles.training)
         if profiles.bandwidth:

@@ -1,4 +1,4 @@
-"""What a probe's judge is given, and what it makes of it."""
+"""What a job shows of single nodes and their parts: symptoms, and the inventory."""
 
 from __future__ import annotations
 
@@ -6,14 +6,10 @@ import typing
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from ..documents.standards import Action, Limits, Standards
-from ..logs.probes import OfGpu, ProbeScan, Start
+from ..documents.standards import Action
 from .measurement import Measurement
 
-DEVIATIONS = 6.0  # below its peers, for a GPU to be slow; it is blamed without a second try
-CABLE = "Check its cable, transceiver and switch port first."
-MEMORY = "Check its row remaps and ECC counters first."
-LINK = "Check its PCIe link, riser and slot first."
+_MOST_TOLD = 3
 
 
 @dataclass(frozen=True)
@@ -77,7 +73,7 @@ class Inventory:
     ports: list[InstalledPort]
     ethernet_gbps: float = 0  # of its fastest NIC
     log_span: tuple[float, float] | None = None  # what the kernel log covered, in seconds since the boot
-    whole: bool = False  # it lists every GPU on the PCI bus, so a GPU's number means the same in other pods
+    whole: bool = False  # it lists every GPU on the PCI bus, so a GPU's number means the same in other jobs
 
 
 @dataclass(frozen=True)
@@ -111,40 +107,8 @@ class Assessment:
         return replace(self, symptoms=self.symptoms + [new for new in symptoms if (new.gpu, new.nic) not in known])
 
 
-@dataclass(frozen=True)
-class Probed:
-    """One job of a probe."""
-
-    scan: ProbeScan
-    nodes: Sequence[str]
-    gpus: int  # on each node
-    standards: Standards
-    nic_cap: float = 0  # GB/s that a GPU's PCIe link gives NCCL, if that is known
-
-    @property
-    def limits(self) -> Limits:
-        return self.standards.cards.limits
-
-    @property
-    def on_cpu(self) -> bool:
-        return any(start.device == "cpu" for start in self.scan.all(Start))
-
-
 def gpu_name(index: int, uuid: str | None) -> str:
     return f"GPU {index} ({uuid})" if uuid else f"GPU {index}"
-
-
-def of_gpu(
-    record: OfGpu, predicate: str, action: Action | None, advice: str = "", measurement: Measurement | None = None
-) -> Symptom:
-    message = f"{gpu_name(record.gpu, record.uuid)} {predicate} {advice}".strip()
-    details = Details(record.uuid, advice=advice, measurement=measurement)
-    return Symptom(record.node, message, action, record.gpu, details=details)
-
-
-def of_link(node: str, nic: str | None, sentence: str) -> Symptom:
-    """A link that is down, slow or flapping. The NIC itself is the last of its parts to be replaced."""
-    return Symptom(node, f"{sentence} {CABLE}", "replace", nic=nic, details=Details(advice=CABLE))
 
 
 def gravest(symptoms: Iterable[Symptom]) -> Action | None:
@@ -152,26 +116,6 @@ def gravest(symptoms: Iterable[Symptom]) -> Action | None:
     return max(actions, key=typing.get_args(Action).index, default=None)
 
 
-def against_peak(record: OfGpu, metric: str, value: float, unit: str, peak: float | None, share: float) -> Measurement:
-    if not peak:
-        return Measurement(metric, value, unit, None, None, gpu=record.gpu)
-    floor = round(peak * share, 1)
-    basis = f"{share:.0%} of the peak of {peak:g}"
-    return Measurement(metric, value, unit, f"value >= {floor:g}", value >= floor, "expected", record.gpu, basis)
-
-
-def against_stated(measurement: Measurement, stated: float | None, share: float) -> Measurement:
-    """The user's figure takes the place of the catalog's, which is shown beside it if it is stricter."""
-    if not stated:
-        return measurement
-    floor, basis = float(f"{stated * share:.4g}"), f"{share:.0%} of the {stated:g} in certify_expect"
-    usual = float((measurement.limit or "0").removeprefix("value >= "))
-    if usual > floor:
-        measurement, basis = replace(measurement, expected=usual), f"{basis}, where the catalog asks for {usual:g}"
-    passed = measurement.value >= floor
-    return replace(measurement, limit=f"value >= {floor:g}", passed=passed, origin="expected", basis=basis)
-
-
-def shortfall(measurement: Measurement) -> str:
-    limit = (measurement.limit or "").removeprefix("value >= ")
-    return f"{measurement.value:g} {measurement.unit}, below the limit of {limit} ({measurement.basis})"
+def describe_symptoms(symptoms: Sequence[Symptom], *, naming_nodes: bool = True) -> str:
+    sentences = [f"{each.node}: {each.message}" if naming_nodes else each.message for each in symptoms[:_MOST_TOLD]]
+    return " ".join(sentences) + f" And {len(symptoms) - _MOST_TOLD} more." * (len(symptoms) > _MOST_TOLD)

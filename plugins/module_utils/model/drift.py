@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from ..schedulers.kubernetes.fleet.identity import Identity
+from .nodes import Identity
 
 _OF_THE_MACHINE = ("uid", "providerID", "machineID", "systemUUID")
+_BOOT_TIME_JITTER = 20  # seconds; a boot time is worked out anew from the clock and the uptime
 _FACTS = {"gpuProduct": "GPU model", "gpuCount": "GPU count", "driverLabel": "driver", "kernelVersion": "kernel"}
 
 
@@ -15,10 +16,12 @@ def _differs(before: Identity, now: Identity, name: str) -> bool:
 
 
 def replaced(before: Identity, now: Identity) -> bool:
-    return any(_differs(before, now, name) for name in _OF_THE_MACHINE)
+    return any(name in now and _differs(before, now, name) for name in _OF_THE_MACHINE)
 
 
 def rebooted(before: Identity, now: Identity) -> bool:
+    if "bootTime" in before and "bootTime" in now:
+        return abs(int(now["bootTime"]) - int(before["bootTime"])) > _BOOT_TIME_JITTER
     return _differs(before, now, "bootID")
 
 

@@ -4,94 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
 
-from ..checks.nccl.sweep import Allowance
-from ..documents.placement import KUEUE_LABEL
 from ..documents.request import Timeouts
-from ..limits.rating import Nics, Ratings
-from ..plan.screening import Exclusion
-from ..schedulers.kubernetes.fleet.health import HealthRule
-from ..schedulers.kubernetes.objects.naming import JobKey
 from ..search.findings import FabricFault, Findings
+from .health import HealthRule
+from .job import Group, JobKey, Object, Workload
+from .nodes import Exclusion
+from .ratings import Nics, Ratings
 from .scope import Scope
 from .stages import Search, Stage
-
-Object = dict[str, Any]
-Launcher = Literal["job", "trainjob", "none"]  # "none": the jobs are known from their logs
-# "alone": one pod. "mpi": pod 0 runs the command and reaches the others by ssh. "each": every pod runs it.
-Start = Literal["alone", "mpi", "each"]
-Output = Literal["nccl-tests", "dcgmi", "megatron", "gemm", "probe", "own"]
-REPLICATED_JOB = "node"
-CONTAINER = "node"
-JOB_GPUS = "{GPUs of the job}"  # a word of a command that differs from group to group
-
-
-@dataclass(frozen=True)
-class Group:
-    name: str
-    nodes: list[str]  # empty when the scheduler chooses
-    rack: str | None = None
-    unpinned: int = 0  # how many it chooses
-    partners: int = 0  # in a trial, so many of the last nodes are known to be good
-
-    @property
-    def size(self) -> int:
-        return self.unpinned or len(self.nodes)
-
-
-@dataclass(frozen=True)
-class NicAccess:
-    resources: dict[str, int] = field(default_factory=dict)
-    networks: list[str] = field(default_factory=list)  # Multus attachments
-    host_path: bool = False
-    rdma: bool = False  # NCCL is meant to use these NICs, so sockets are a failure
-    count: int = 0  # of NICs that a pod gets, where all of them are known to be for NCCL
-
-
-@dataclass(frozen=True)
-class Workload:
-    """One pod of a job, apart from how the job is launched."""
-
-    image: str
-    start: Start
-    command: list[str]
-    env: dict[str, str]
-    gpus: int
-    processes: int  # ranks in each pod
-    fills_node: bool  # no second such pod fits on a node
-    nics: NicAccess
-    pull_secrets: list[str]
-    labels: dict[str, str]  # of the Job or TrainJob
-    mpirun: list[str] = field(default_factory=list)  # goes before the command
-    own: bool = False  # the user's, so $(NAME) is expanded as in any pod
-    gpus_by_claim: bool = False
-    capabilities: list[str] = field(default_factory=list)
-    pod: Object = field(default_factory=dict)  # merged over the pod's template
-    objects: list[Object] = field(default_factory=list)  # each job gets its own copies
-    annotations: dict[str, str] = field(default_factory=dict)  # of the Job or TrainJob
-    source: str = ""  # the git repository that its pods clone, unless the image has a copy
-
-    @property
-    def scheduler(self) -> str:
-        """Empty for Kubernetes' own."""
-        name: str = self.pod.get("spec", {}).get("schedulerName", "")
-        return "" if name == "default-scheduler" else name
-
-    @property
-    def queued(self) -> bool:
-        return bool(self.scheduler) or KUEUE_LABEL in self.labels
-
-    @property
-    def wrapped(self) -> bool:
-        """Whether start.sh runs the command. A user's image need not have a shell, unless it is for MPI."""
-        return self.start == "mpi" or not self.own
-
-    @property
-    def images(self) -> list[str]:
-        spec = self.pod.get("spec", {})
-        others = [c.get("image") for kind in ("initContainers", "containers") for c in spec.get(kind, [])]
-        return list(dict.fromkeys(filter(None, [self.image, *others])))
 
 
 @dataclass(frozen=True)
@@ -105,64 +26,68 @@ class Training:
 
 
 @dataclass(frozen=True)
-class Probe:
-    name: str
-    standards: Object  # catalog/cards.yml and xids.yml
-    simulated: bool = False  # only then may CPUs stand in for GPUs
-    short: dict[str, int] = field(default_factory=dict)  # nodes left out for lack of a GPU -> how many they offer
-    installed: int = 0  # how many they should
-    spare: float | None = None  # its timeout is its load and so many seconds, unless one was given
+class Allowance:
+    """The time that each job's load may take."""
+
+    seconds: float
+    longest: float | None = None  # the load's own length before it was cut, if it has one
+    piloted: bool = False  # the cut rests on a pilot's speed, and no longer on a guess
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """What the report says about how a check was set up. Nothing acts on it."""
+
+    mnnvl: bool | None = None  # None: not set by the user
+    user_env: list[str] = field(default_factory=list)
+    overrides: list[str] = field(default_factory=list)  # those that applied
+    test_type: str = ""
 
 
 @dataclass(frozen=True)
 class Check:
     domain: str
     variant: str
-    output: Output
+    kind: str
     workload: Workload
     groups: list[Group]
     scope: list[str]  # the nodes that it must cover, or that the scheduler chooses from
     scale: str
     timeout: float
-    measurement_timeout: float = 300.0
-    thresholds: dict[str, str] = field(default_factory=dict)
+    details: Object = field(default_factory=dict)  # only its kind reads these
+    tuning: Tuning = field(default_factory=Tuning)
+    model: str = ""  # of its nodes' GPUs, if the run has several
+
+    # How its nodes are grouped.
+    domains: dict[str, str] = field(default_factory=dict)  # node -> its rack, if the groups follow racks
+    gap: str | None = None  # why some or all of the nodes are in no group
+    fewest_nodes: int = 0  # in a job; 0 if its groups are the user's, and cannot be made anew
+    node_step: int = 1  # a job's size is a multiple of this
+
+    # How often and how long its jobs run.
     repeats: int = 1
     retries: int = 0
     max_restarts: int = 0  # from a checkpoint
     max_concurrent: int = 0  # 0: no limit
     schedule_timeout: float | None = None
-    fabric: str | None = None  # what NCCL must be seen to use
-    mnnvl: bool | None = None  # None: not set by the user
-    user_env: list[str] = field(default_factory=list)
-    overrides: list[str] = field(default_factory=list)  # those that applied
-    domains: dict[str, str] = field(default_factory=dict)  # node -> its rack, if the groups follow racks
-    gap: str | None = None  # why some or all of the nodes are in no group
+    measurement_timeout: float = 300.0
+    seconds: float | None = None  # that a healthy job is planned to take, if that is known
+    spare: float | None = None  # if set, its timeout is always its load and so many seconds
+    allowance: Allowance | None = None
 
-    collective: str = ""
-    through_nics: bool = False
-    max_bytes: int | None = None  # None: fixed by the command
-    cycles: int = 1
-    required_tests: list[str] = field(default_factory=list)
-    needs_host_engine: bool = field(default=False, kw_only=True)  # the user named one, so dcgmi's own will not do
-    floor_tflops: float | None = None
-    floor_origin: str = "catalog"
+    # The log profiles that read its output, and what the figures are held against.
     training: Training | None = None
-    probe: Probe | None = None
-    bandwidth_profile: Object | None = None  # for bandwidths that are not nccl-tests'
-    test_type: str = ""
-    log_container: str = CONTAINER
-
-    fewest_nodes: int = 0  # in a job; 0 if its groups are the user's, and cannot be made anew
-    node_step: int = 1  # a job's size is a multiple of this
+    bandwidth_profile: Object | None = None
+    thresholds: dict[str, str] = field(default_factory=dict)
+    fabric: str | None = None  # what NCCL must be seen to use
     ratings: Ratings | None = None
     tolerance: float | None = None  # below its peers or its baseline; None: they are not compared
     baseline: dict[str, float] = field(default_factory=dict)  # by documents.baseline.shape
-    allowance: Allowance | None = None
-    seconds: float | None = None  # that a healthy job is planned to take, if that is known
+
+    # Its part in the search.
     search: Search | None = None
     findings: Findings | None = None  # once a search has ended
     stage: Stage | None = None
-    model: str = ""  # of its nodes' GPUs, if the run has several
 
     @property
     def entry(self) -> str:
@@ -171,11 +96,6 @@ class Check:
     @property
     def title(self) -> str:
         return f"{self.entry} ({self.model})" if self.model else self.entry
-
-    @property
-    def needs_cuda(self) -> bool:
-        """Whether it surely runs its image's CUDA. DCGM has one for each driver, and the inventory needs none."""
-        return not (self.workload.own or self.output == "dcgmi" or (self.probe and self.probe.name == "inventory"))
 
     @property
     def jobs(self) -> int:
@@ -189,11 +109,11 @@ class Check:
     def unpinned(self) -> bool:
         return bool(self.groups and self.groups[0].unpinned)  # all are, or none
 
-    def crosses_network(self, group: Group) -> bool:
-        return self.through_nics or group.size > 1
+    def crosses_network(self, nodes: int) -> bool:
+        return self.workload.through_nics or nodes > 1
 
     def timeouts(self, usual: Timeouts) -> Timeouts:
-        """Nothing is pulled ahead for an unpinned job, and a queue may bind a job's pods one by one."""
+        """Nothing is pulled ahead for an unpinned job, and a queue may give a job its nodes one by one."""
         start = usual.start + usual.pull * self.unpinned
         if not self.workload.queued:
             return replace(usual, start=start, schedule=self.schedule_timeout or usual.schedule, queue=0)
@@ -219,38 +139,50 @@ class Plan:
     architecture: str = "unknown"
     simulated: bool = False
     title: str = ""
-    launcher: Launcher = "job"
+    suite: str = ""  # that the checks are from, if any
+    scheduler: str = ""  # empty if nothing was started, or if the jobs are known only from their logs
+    launcher: str = "none"  # how that scheduler starts them
+    specifics: Object = field(default_factory=dict)  # only that scheduler reads these
+    checks: list[Check] = field(default_factory=list)  # those asked for, and then the stages that serve them
+    images: list[str] = field(default_factory=list)  # under their own names, not a mirror's
+    notes: list[str] = field(default_factory=list)
+
+    # The nodes.
     nodes: list[str] = field(default_factory=list)  # those that the checks may run on
     other_nodes: list[str] = field(default_factory=list)  # the rest of the cluster
-    cordoned: list[str] = field(default_factory=list)  # and tested all the same
-    racks: dict[str, str] = field(default_factory=dict)  # node -> rack
     excluded: list[Exclusion] = field(default_factory=list)
-    checks: list[Check] = field(default_factory=list)  # those asked for, and then the stages that serve them
-    dependencies: list[Object] = field(default_factory=list)  # the user's, made once under their own names
+    cordoned: list[str] = field(default_factory=list)  # and tested all the same
+    quarantined: dict[str, str] = field(default_factory=dict)  # node -> the record of its quarantine, as it was found
+    racks: dict[str, str] = field(default_factory=dict)  # node -> rack
+    identities: dict[str, dict[str, str]] = field(default_factory=dict)  # by node
+    scope: Scope | None = None  # of a handoff's round
+
+    # What is expected of them, and what already falls short of it.
     health: list[HealthRule] = field(default_factory=list)
-    shortfalls: list[str] = field(default_factory=list)
-    fabric_faults: list[FabricFault] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    expected_nodes: int = 0
     expected_nics: Nics | None = None
     expects_tcp: bool = False
-    identities: dict[str, dict[str, str]] = field(default_factory=dict)  # by node
-    expected_nodes: int = 0
-    scope: Scope | None = None  # of a handoff's round
     figures: Object = field(default_factory=dict)  # catalog/figures.yml, for GPUs that only the inventory names
-    quarantined: dict[str, str] = field(default_factory=dict)  # node -> the record of its quarantine, as it was found
-    images: list[str] = field(default_factory=list)  # under their own names, not a mirror's
-    pull_pod: Object = field(default_factory=dict)  # merged over the pods that pull them
-    suite: str = ""  # that the checks are from, if any
+    shortfalls: list[str] = field(default_factory=list)
+    fabric_faults: list[FabricFault] = field(default_factory=list)
 
     @property
     def asked(self) -> list[Check]:
         return [check for check in self.checks if not check.stage]
 
     @property
+    def runnable(self) -> list[Check]:
+        return [check for check in self.checks if check.groups]
+
+    @property
     def all_fabric_faults(self) -> list[FabricFault]:
         found = [(check.model, fault) for check in self.checks if check.findings for fault in check.findings.faults]
         first = {(model, fault.kind, fault.name): fault for model, fault in found[::-1]}
         return list(first.values())[::-1] + self.fabric_faults
+
+    def locate(self, key: JobKey) -> tuple[Check, Group]:
+        check = self.checks[key.check]
+        return check, check.groups[key.group]
 
     def parent(self, index: int) -> int:
         """The check that was asked for, and that this one is or serves."""
@@ -271,34 +203,7 @@ class Plan:
         self.excluded.extend(amendment.excluded)
         self.notes.extend(note for note in amendment.notes if note not in self.notes)
 
-    @property
-    def runnable(self) -> list[Check]:
-        return [check for check in self.checks if check.groups]
-
-    @property
-    def gpus_needed(self) -> dict[str, int]:
-        """The most that any job takes from the device plugin on each node."""
-        return self._most_gpus(self.checks)
-
-    @property
-    def gpus_reserved(self) -> dict[str, int]:
-        """The same, where no other node will do and no queue waits for them."""
-        return self._most_gpus([check for check in self.checks if not (check.unpinned or check.workload.queued)])
-
     def racks_spanned(self, nodes: Sequence[str]) -> int:
         """0 if some node's rack is not known."""
         racks = {self.racks.get(node) for node in nodes}
         return 0 if None in racks else len(racks)
-
-    def batch_job(self, name: str) -> str:
-        """The batch Job behind a job of that name. Its pods' host names begin with it."""
-        return f"{name}-{REPLICATED_JOB}-0" if self.launcher == "trainjob" else name
-
-    def locate(self, key: JobKey) -> tuple[Check, Group]:
-        check = self.checks[key.check]
-        return check, check.groups[key.group]
-
-    @staticmethod
-    def _most_gpus(checks: list[Check]) -> dict[str, int]:
-        taken = sorted((0 if c.workload.gpus_by_claim else c.workload.gpus, c.scope) for c in checks)
-        return {node: gpus for gpus, scope in taken for node in scope}

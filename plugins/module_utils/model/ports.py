@@ -1,4 +1,4 @@
-"""A node's RDMA ports, as sysfs shows them inside a pod. A resource's allocatable count says nothing of them."""
+"""A node's RDMA ports, as sysfs shows them to a job. A resource's allocatable count says nothing of them."""
 
 from __future__ import annotations
 
@@ -12,7 +12,6 @@ LIST_PORTS = (
 )
 _LINE = re.compile(r"^([\w.-]+)/ports/(\d+)/(state|rate|link_layer):(.*)$", re.MULTILINE)
 _RATE = re.compile(r"(\d+(?:\.\d+)?) Gb/sec")
-_MAY_BE_CUT = 4000  # the kubelet keeps 4096 bytes of a termination message
 
 
 @dataclass(frozen=True)
@@ -24,9 +23,9 @@ class Port:
 
 
 def read_ports(text: str) -> list[Port]:
-    """From the output of LIST_PORTS. None at all may only mean that the pod cannot see them."""
+    """From the output of LIST_PORTS. None at all may only mean that the job cannot see them."""
     files: dict[str, dict[str, str]] = {}
-    for device, number, file, value in _LINE.findall(text if len(text) < _MAY_BE_CUT else ""):
+    for device, number, file, value in _LINE.findall(text):
         files.setdefault(f"{device}:{number}", {})[file] = value
     return [
         Port(name, float(rate[1]), "state" in own, "link_layer" in own)

@@ -7,9 +7,9 @@ from typing import Literal
 
 from ..logs.goodput import Goodput
 from ..logs.nccl import Bandwidth
-from ..schedulers.kubernetes.objects.naming import JobKey
 from ..search.findings import FabricFault
 from .assessment import Assessment
+from .job import JobKey
 from .measurement import Measurement
 from .plan import Plan
 
@@ -18,14 +18,14 @@ EndingKind = Literal["exited", "timeout", "stalled", "disrupted", "unhealthy", "
 
 @dataclass(frozen=True)
 class Ending:
-    """How a job's pods ended, before anyone has read the log."""
+    """How a job ended, before anyone has read the log."""
 
     kind: EndingKind
     message: str = ""
-    pod: str | None = None  # whose log tells the story
+    task: str | None = None  # whose log tells the story
     node: str | None = None
     exit_code: int | None = None
-    index: int = 0  # of that pod
+    index: int = 0  # of that task
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Judgement:
     sweep: list[tuple[int, float]] = field(default_factory=list, kw_only=True)  # bytes, and bus bandwidth
     log_gap: str = field(default="", kw_only=True)  # what its log may lack
     notes: list[str] = field(default_factory=list, kw_only=True)  # for the report, whatever its status
-    named_gpus: dict[int, str] = field(default_factory=dict, kw_only=True)  # that DCGM failed, and their serials
+    named_gpus: dict[int, str] = field(default_factory=dict, kw_only=True)  # that the tool failed, and their serials
     corrupt: bool = False  # it computed wrong values
     assessment: Assessment | None = None  # of a probe
     fabric_faults: list[FabricFault] = field(default_factory=list)
@@ -95,7 +95,7 @@ class JobResult:
     started: float
     finished: float
     evidence: Evidence | None
-    other_evidence: list[Evidence] = field(default_factory=list)  # of other pods
+    other_evidence: list[Evidence] = field(default_factory=list)  # of other tasks
     interruptions: list[Interruption] = field(default_factory=list)
     placed: list[str] = field(default_factory=list)  # the nodes, if the plan did not name them
     hints: list[str] = field(default_factory=list)  # nodes that its log points at, which proves nothing

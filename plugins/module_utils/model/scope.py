@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ..plan.screening import Exclusion
+from .nodes import Exclusion
 
 
 @dataclass(frozen=True)

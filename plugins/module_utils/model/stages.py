@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from ..search.findings import Purpose
 from ..search.trials import SCREENING_ROUNDS
 
+TRIAL_SECONDS = 10  # of load, in a short job of the search
+
 
 @dataclass(frozen=True)
 class Search:

@@ -7,13 +7,25 @@ from typing import Literal
 
 from ..logs.scans import Scans
 from ..logs.training_records import Attempt
-from ..schedulers.kubernetes.api.logs import Cursor
-from ..schedulers.kubernetes.fleet.health import HealthFinding
-from ..schedulers.kubernetes.objects.naming import JobKey
+from .health import HealthFinding
+from .job import JobKey, Object
 from .results import Interruption, JobResult
 
 # "ending": the outcome is settled, but workloads may remain and the reports are not yet written.
 Phase = Literal["preflight", "pulling", "checking", "ending", "finished"]
+
+
+@dataclass
+class Cursor:
+    """How far a log is read. A file is resumed at an offset, and a server's log at a whole second."""
+
+    offset: int = 0
+    second: int = 0
+    lines: int = 0  # already read in that second
+    first: float = 0.0  # the fractions of the first and the latest of those lines' times
+    last: float = 0.0
+    began: int = 0  # the second of the very first line
+    gaps: list[tuple[int, int]] = field(default_factory=list)  # between these seconds, lines may be missing
 
 
 @dataclass
@@ -27,19 +39,19 @@ class LogState:
 
 @dataclass
 class ActiveJob:
-    """Times are by the clock of the machine that runs the module, so that the cluster's skew does not matter."""
+    """Times are by the clock of the controller, so that the cluster's skew does not matter."""
 
     key: JobKey
     launched: float
     created: bool = False
-    pods_seen: int = 0
+    tasks_seen: int = 0
     running_since: float | None = None
     stuck_since: float | None = None
     queued_since: float | None = None
-    troubled_since: float | None = None  # one of its pods could not be set up, and the others were still starting
+    troubled_since: float | None = None  # one of its tasks could not be set up, and the others were still starting
     ended: float | None = None
     placed: list[str] = field(default_factory=list)  # where the scheduler put an unpinned job
-    logs: dict[int, LogState] = field(default_factory=dict)  # by the pod's index
+    logs: dict[int, LogState] = field(default_factory=dict)  # by the task's index
     marks: int = 0  # of its progress, and when the latest was seen
     progressed: float | None = None
     resumed: bool = False  # for a while, nobody watched it
@@ -67,9 +79,8 @@ class RunState:
     phase_started: float = 0.0
     ended: float | None = None
     stopped: str | None = None  # why it ended early
-    owner_uid: str | None = None
+    specifics: Object = field(default_factory=dict)  # only the scheduler reads these
     active: list[ActiveJob] = field(default_factory=list)
-    accompanied: list[JobKey] = field(default_factory=list)  # jobs whose claims and domains may exist
     health: list[HealthFinding] = field(default_factory=list)
     unwell_since: dict[str, dict[int, float]] = field(default_factory=dict)  # node -> rule -> when it began to fire
     recent: list[JobResult] = field(default_factory=list)  # not yet in a shard

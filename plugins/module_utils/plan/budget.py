@@ -5,64 +5,38 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
-from ..checks.nccl.sweep import Allowance, Sweep, with_flags
-from ..checks.shared.probe_kind import lasting, load_seconds
+from ..checks.kinds import kind_of
 from ..errors import ReadinessError, some
-from ..limits.expected import expect
-from ..model.plan import Check, Plan
+from ..model.plan import Allowance, Check, Plan
+from ..model.stages import TRIAL_SECONDS
 from ..units import format_duration
 from .pairwise import measures_each_node
 
-START_SECONDS = 45  # for a job's pods to start and go, with the images there
-TRIAL_SECONDS = 10
+START_SECONDS = 45  # for a job to start and go, with the images there
 _LEAST_SECONDS = 10
-_EXIT_FLAG = "--exit-duration-in-mins"
-# GB/s, until a pilot has run.
-_GUESS_FOR_TCP, _GUESS_FOR_RDMA, _GUESS_IN_NODE = 0.5, 10.0, 5.0
 
 
 def allow(check: Check, seconds: float) -> Check:
     """`seconds` are for all of its load, which may take several turns."""
     if not _can_be_cut(check):
         return check
-    longest = check.training.seconds if check.training else check.seconds if check.probe else None
-    uncut = check.allowance or Allowance(0, Sweep.of(check.workload.command), longest)
+    own = kind_of(check).load_seconds(check)
+    uncut = check.allowance or Allowance(0, None if own == math.inf else own)
     # A job that runs at half speed should be called slow, not hung.
-    patient = math.inf if check.probe and check.probe.spare else check.timeout / 2.5
+    patient = math.inf if check.spare else check.timeout / 2.5
     each = min(seconds / _turns(check), patient, uncut.longest or math.inf)
-    return cut(replace(check, allowance=replace(uncut, seconds=each)), guess(check))
-
-
-def cut(check: Check, busbw: float) -> Check:
-    """To its allowance, on a fabric of that speed."""
-    if not (allowance := check.allowance):
-        return check
-    if check.probe:
-        return lasting(check, allowance.seconds)
-    if not allowance.whole:
-        return _cut_training(check, allowance.seconds)
-    ranks = max(2, check.job_size * check.workload.gpus)
-    # A threshold was written for the largest size.
-    sweep = allowance.whole.cut_to(allowance.seconds, ranks, busbw, keep_size=bool(check.thresholds))
-    return replace(with_sweep(check, sweep), seconds=sweep.seconds(ranks, busbw))
-
-
-def with_sweep(check: Check, sweep: Sweep) -> Check:
-    workload = replace(check.workload, command=sweep.written_into(check.workload.command))
-    return replace(check, workload=workload, max_bytes=sweep.max_bytes, cycles=sweep.cycles)
-
-
-def guess(check: Check) -> float:
-    if check.job_size > 1 or check.through_nics:
-        return _GUESS_FOR_RDMA if check.workload.nics.rdma else _GUESS_FOR_TCP
-    figure = expect(check, 1, 1, 1 << 34)
-    return figure.value if figure.firm else _GUESS_IN_NODE
+    return kind_of(check).cut(replace(check, allowance=replace(uncut, seconds=each)), each)
 
 
 def needs_pilot(check: Check) -> bool:
-    if not check.groups or not check.allowance or not check.allowance.whole or check.allowance.piloted:
-        return False
-    return check.job_size > 1 or not expect(check, 1, 1, 1 << 34).firm
+    return bool(check.groups and check.allowance and not check.allowance.piloted and kind_of(check).needs_pilot(check))
+
+
+def cut_by_pilot(check: Check, speed: float) -> Check:
+    if not check.allowance:
+        return check
+    piloted = replace(check, allowance=replace(check.allowance, piloted=True))
+    return kind_of(check).cut(piloted, check.allowance.seconds, speed)
 
 
 def within_budget(plan: Plan, budget: float | None) -> Plan:
@@ -114,12 +88,7 @@ def _turns(check: Check) -> int:
 
 
 def _can_be_cut(check: Check) -> bool:
-    command = check.workload.command
-    if check.workload.own or not check.groups:
-        return False
-    if check.probe:
-        return bool(load_seconds(command))
-    return bool(Sweep.of(command)) if check.output == "nccl-tests" else bool(check.training) and _EXIT_FLAG in command
+    return bool(check.groups and not check.workload.own and kind_of(check).load_seconds(check))
 
 
 def _least(check: Check) -> float:
@@ -129,12 +98,3 @@ def _least(check: Check) -> float:
 def _weight(check: Check) -> float:
     """A suite's times keep their proportions."""
     return check.allowance.seconds * _turns(check) if check.allowance else 60
-
-
-def _cut_training(check: Check, seconds: float) -> Check:
-    if not check.training:
-        return check
-    minutes = max(1, int(seconds // 60))
-    workload = replace(check.workload, command=with_flags(check.workload.command, {_EXIT_FLAG: str(minutes)}))
-    training = replace(check.training, seconds=60.0 * minutes)
-    return replace(check, workload=workload, training=training, seconds=training.seconds)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..checks.megatron import arguments as megatron
+from ..checks.base import Kind
+from ..checks.kinds import kind_of
 from ..documents.catalog import Catalog, Entry
 from ..documents.certification import Category, CertificationSpec
-from ..documents.options import Options
+from ..documents.options import CHECKPOINT_OPTIONS, Options
 from ..errors import ReadinessError, suggest
 from ..units import parse_size
 
@@ -15,19 +16,6 @@ _FOR_ANY_CHECK = (
     "nodesPerJob gpusPerNode image imagePullSecrets env workloadMetadata testScale repeatCount maxConcurrent "
     "timeoutPerJob measurementTimeout thresholds"
 ).split()
-_FOR_NICS = ("mlnxPerNode", "nicResourceName", "networkAttachments", "rdmaDeviceAccess")
-_FOR_NCCL = (*_FOR_NICS, "enableMNNVL")
-_BY_TOOL = {
-    "nccl-tests": _FOR_NCCL,
-    "megatron": _FOR_NCCL + megatron.OPTIONS + megatron.CHECKPOINT_OPTIONS,
-    "gemm": ("gemmFloorTFLOPS",),
-    "collectives": _FOR_NCCL,
-    "per_rail": _FOR_NICS,
-    "tiny_gpt": (
-        *_FOR_NCCL,
-        *"startupStallTimeoutSeconds enableCheckpoint storageSize storageClassName maxRestarts".split(),
-    ),
-}
 _TURNED_OFF = (False, 0, "devicePlugin")  # any check honours these
 _SMALLEST_MESSAGE = 8
 _UNDER_DIAGNOSE = {"numIterations": 5, "numCycles": 1}
@@ -38,6 +26,10 @@ class Resolved:
     category: Category
     entry: Entry
     given: Options  # by the user
+
+    @property
+    def kind(self) -> Kind:
+        return kind_of(self.entry)
 
     @property
     def options(self) -> Options:
@@ -54,7 +46,7 @@ class Resolved:
     @property
     def scale(self) -> str:
         asked = self.given.test_scale or self.entry.defaults.test_scale
-        return (asked or "full-scale") if self.entry.spans_nodes else "intra-node"
+        return (asked or "full-scale") if self.kind.spans_nodes(self.entry) else "intra-node"
 
     @property
     def uses_nics(self) -> bool:
@@ -80,22 +72,25 @@ def resolve(spec: CertificationSpec, source: str, catalog: Catalog) -> list[Reso
 
 
 def _honours(entry: Entry, option: str) -> bool:
+    if option == "settings":
+        return bool(entry.defaults.settings)
     if option == "minGroupSize":
-        return entry.spans_nodes
-    return (
-        option in _FOR_ANY_CHECK or option in entry.variables or option in _BY_TOOL.get(entry.probe or entry.output, ())
-    )
+        return kind_of(entry).spans_nodes(entry)
+    return option in _FOR_ANY_CHECK or option in entry.variables or option in kind_of(entry).options
 
 
 def _refuse_unhonoured(options: Options, entries: list[Entry], path: str, scope: str) -> None:
     for name, value in options.given().items():
         if value not in _TURNED_OFF and not any(_honours(entry, name) for entry in entries):
             raise ReadinessError(f"{path}.{name} has no effect on {scope}. Remove it.")
-    measured = sorted({metric for entry in entries for metric in entry.metrics})
+    measured = sorted({metric for entry in entries for metric in kind_of(entry).metrics})
     for key in options.thresholds:
         if key not in measured:
             fix = f"Use {' or '.join(measured)}." if measured else "Remove it."
             raise ReadinessError(f"{path}.thresholds.{key} is not measured by {scope}. {fix}")
+    known = {name for entry in entries for name in entry.defaults.settings}
+    for name in sorted(options.settings.keys() - known):
+        raise ReadinessError(f"{path}.settings.{name} has no effect on {scope}. {suggest(name, known)}")
     if options.max_bytes and parse_size(options.max_bytes) < _SMALLEST_MESSAGE:
         raise ReadinessError(f"{path}.maxBytes is below the sweep's first size. Give at least {_SMALLEST_MESSAGE}.")
 
@@ -103,6 +98,6 @@ def _refuse_unhonoured(options: Options, entries: list[Entry], path: str, scope:
 def _refuse_idle_checkpoint_options(resolved: list[Resolved], source: str) -> None:
     """Whoever writes enableCheckpoint: false knows that the rest lies idle."""
     if all(item.options.enable_checkpoint is None for item in resolved):
-        for name in megatron.CHECKPOINT_OPTIONS:
+        for name in CHECKPOINT_OPTIONS:
             if any(item.given.given().get(name) for item in resolved):
                 raise ReadinessError(f"{source}: {name} has no effect without enableCheckpoint: true. Add that.")

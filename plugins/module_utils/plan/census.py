@@ -8,13 +8,14 @@ from dataclasses import replace
 
 from ..documents.hardware import Figures
 from ..errors import counted, some
-from ..limits.rating import Nics, with_inventories
+from ..limits.rating import with_inventories
 from ..model.assessment import Inventory
+from ..model.nodes import Exclusion
 from ..model.plan import Amendment, Check, Plan
 from ..model.ports import Port, shared_rails
-from .screening import HARDWARE, Exclusion
+from ..model.ratings import Nics
+from ..reasons import HARDWARE
 
-_EFA = "vpc.amazonaws.com/efa"
 _SLOWEST_FABRIC = 200  # Gb/s; an HGX B200 has InfiniBand ports of 100 that only manage its NVSwitches
 
 
@@ -43,7 +44,7 @@ def _of_model(plan: Plan, model: str, ports: Mapping[str, Sequence[Port]]) -> Am
     if not plan.expected_nics:
         return Amendment(changed)
     unseen = sorted(ports.keys() - seen.keys())
-    notes = [f"Pods on {some(unseen)} see no RDMA port in sysfs, so only bandwidth speaks for their NICs."]
+    notes = [f"Jobs on {some(unseen)} see no RDMA port in sysfs, so only bandwidth speaks for their NICs."]
     return Amendment(changed, _short(seen, plan.expected_nics, plan.racks), notes if unseen else [])
 
 
@@ -64,7 +65,7 @@ def _informed(check: Check, count: int, gbps: float, has_rdma: bool) -> Check:
     workload = check.workload
     if check.ratings and count:
         # Beyond one for each GPU, ports that are as fast may still be for storage. EFA has several for each GPU.
-        most = workload.nics.count or workload.nics.resources.get(_EFA) or workload.gpus
+        most = workload.nics.count or workload.gpus
         check = replace(check, ratings=check.ratings.having(Nics(min(count, most), gbps, "sysfs")))
     if has_rdma and not workload.own and check.job_size > 1:
         check = replace(check, workload=replace(workload, nics=replace(workload.nics, rdma=True)))

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 
 from ..errors import ReadinessError, some
-from ..model.plan import Check, Group
-from ..schedulers.kubernetes.fleet.nodes import Node
+from ..model.job import Group
+from ..model.nodes import Node
+from ..model.plan import Check
 
 Domains = Mapping[str, str]  # node -> rack
 Fit = Callable[[int], int]  # the largest job that fits so many nodes; 0 if none

@@ -1,11 +1,22 @@
-"""Sorts a fleet's nodes by GPU model, so that like is tested with like."""
+"""Names GPU models, and sorts a fleet's nodes by them, so that like is tested with like."""
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from ..schedulers.kubernetes.fleet.nodes import Node
+from ..documents.hardware import Gpus
+from ..model.nodes import Node
+
+_BRAND = re.compile(r"^(nvidia-|tesla-|geforce-|quadro-)+")
+
+
+def architecture_of(product: str, gpus: Gpus) -> str | None:
+    """`product` has hyphens for spaces."""
+    words = _BRAND.sub("", gpus.aliases.get(product, product).lower()).split("-")
+    # An RTX card's model is in the words that follow: RTX-PRO-6000, RTX-A6000.
+    return "".join(words[: 3 if words[:2] == ["rtx", "pro"] else 2 if words[0] == "rtx" else 1]) or None
 
 
 def by_model(nodes: Sequence[Node]) -> dict[str, list[Node]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ..checks.kinds import kind_of
 from ..model.plan import Check
 
 _FEWEST_TO_COMPARE = 3
@@ -19,7 +20,7 @@ def measures_each_node(checks: Sequence[Check], index: int) -> bool:
 
 def _can_measure(check: Check) -> bool:
     across_nodes = check.job_size > 1 and len(_nodes(check)) >= _FEWEST_TO_COMPARE
-    return bool(check.search) and check.output == "nccl-tests" and across_nodes
+    return bool(check.search) and kind_of(check).screens_in_pairs and across_nodes
 
 
 def _covers(earlier: Check, check: Check) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
@@ -11,17 +11,14 @@ from ..documents.bundle import Part
 from ..documents.catalog import Catalog
 from ..documents.certification import Certification
 from ..documents.request import Request
-from ..documents.target import Target
 from ..errors import ReadinessError
 from ..model.plan import Plan
-from ..schedulers.kubernetes.fleet.placing import placed
-from ..schedulers.kubernetes.fleet.survey import Survey
-from ..schedulers.kubernetes.workloads.workflows import plan_workload
+from ..model.scope import Scope
 from .budget import within_budget
 from .categories import resolve
 from .certification import plan_certification
-from .images import mirrored, with_images
-from .sites import Inputs, Lookup, tolerations
+from .fleet import Fleet
+from .sites import Inputs
 
 
 def check_request(request: Request, catalog: Catalog) -> None:
@@ -31,25 +28,13 @@ def check_request(request: Request, catalog: Catalog) -> None:
             resolve(part.document.spec, part.source, catalog)
 
 
-def make_plan(
-    request: Request,
-    catalog: Catalog,
-    node_objects: Iterable[Mapping[str, Any]],
-    survey: Survey | None = None,
-    lookup: Lookup | None = None,
-) -> Plan:
-    parts = request.bundle.parts
-    if not parts:
+def make_plan(request: Request, catalog: Catalog, fleet: Fleet, scope: Scope | None = None) -> Plan:
+    if not request.bundle.parts:
         raise ReadinessError("There is nothing to run: add a Certification, WorkloadRun, Workflow or Job to the file.")
-    one_look = len(parts) == 1 and isinstance(parts[0].document, Certification)  # so thousands need not be held
-    inputs = Inputs(request, catalog, node_objects if one_look else list(node_objects), survey or Survey(), lookup)
-    plan = _combined([_plan_part(inputs, part) for part in parts])
+    inputs = Inputs(request, catalog, fleet, scope)
+    plan = _combined([_plan_part(inputs, part) for part in request.bundle.parts])
     _refuse_idle_variables(plan, request)
-    plan = placed(plan, request.placement, tolerations(Target(), request.placement.tolerations, pinned=True))
-    images = sorted({image for check in plan.runnable for image in check.workload.images})
-    workloads = [with_images(c.workload, lambda image: mirrored(image, request.image_mirror)) for c in plan.checks]
-    checks = [replace(c, workload=w) for c, w in zip(plan.checks, workloads, strict=True)]
-    plan = replace(plan, checks=checks, images=images, suite=request.suite or "")
+    plan = fleet.finish(replace(plan, suite=request.suite or ""))
     return within_budget(_with_baseline(plan, request), request.time_budget)
 
 
@@ -79,7 +64,7 @@ def _plan_part(inputs: Inputs, part: Part) -> Plan:
     if isinstance(part.document, Certification):
         plans = plan_certification(inputs, part.document.spec, part.source)
         return replace(_combined(plans), architecture=MODEL_JOINT.join(plan.architecture for plan in plans))
-    return plan_workload(inputs, part.document, part.source)
+    return inputs.fleet.plan_workload(inputs, part.document, part.source)
 
 
 def _combined(plans: list[Plan]) -> Plan:
@@ -90,10 +75,9 @@ def _combined(plans: list[Plan]) -> Plan:
     def joined(field: str) -> list[Any]:
         return list(dict.fromkeys(item for plan in plans for item in getattr(plan, field)))
 
-    dependencies: dict[tuple[str, str], dict[str, Any]] = {}
-    for each in (each for plan in plans for each in plan.dependencies):
-        if dependencies.setdefault((each["kind"], each["metadata"]["name"]), each) != each:
-            raise ReadinessError(f"Two documents define {each['kind']} {each['metadata']['name']} differently.")
+    specifics: dict[str, list[Any]] = defaultdict(list)  # of one document, these are all lists
+    for name, items in (each for plan in plans for each in plan.specifics.items()):
+        specifics[name] += items
     nodes = sorted(joined("nodes"))
     excluded = {exclusion.node: exclusion for plan in reversed(plans) for exclusion in plan.excluded}
     return replace(
@@ -107,7 +91,7 @@ def _combined(plans: list[Plan]) -> Plan:
         quarantined={node: record for plan in plans for node, record in plan.quarantined.items()},
         excluded=[excluded[node] for node in sorted(excluded)],
         checks=[check for plan in plans for check in plan.checks],
-        dependencies=list(dependencies.values()),
+        specifics=dict(specifics),
         cordoned=joined("cordoned"),
         health=joined("health"),
         shortfalls=joined("shortfalls"),

@@ -15,7 +15,8 @@ from typing import Any
 import yaml
 
 from ..errors import ReadinessError
-from ..schedulers.kubernetes.api.client import Client, Object
+from ..model.job import Object
+from ..schedulers.kubernetes.api.client import Client
 from ..schedulers.kubernetes.api.connection import Connection, connect
 from ..text import decode, normalise
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import yaml
 
-from ..schedulers.kubernetes.api.client import Object
+from ..model.job import Object
 from ..schedulers.kubernetes.api.editing import update
 from ..schedulers.kubernetes.api.refusals import ApiError
 from .objects import crd_problems, labels_of, name_of, release_of, url

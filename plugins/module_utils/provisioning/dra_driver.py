@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..errors import ReadinessError, some
-from ..schedulers.kubernetes.api.client import Client, Object
+from ..model.job import Object
+from ..schedulers.kubernetes.api.client import Client
 from . import helm, releases
 from .devices import dra, gpu_nodes, slice_problems
 from .objects import every, full_name, name_of, remaining, status_of, url, url_of, workload_problems

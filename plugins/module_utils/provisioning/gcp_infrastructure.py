@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import ReadinessError, some
-from ..schedulers.kubernetes.api.client import Object, in_parallel
+from ..model.job import Object
+from ..parallel import in_parallel
 from . import access
 from .objects import every, node_problem, url
 from .settings import Name, Names, RoleSettings

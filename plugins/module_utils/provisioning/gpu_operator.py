@@ -7,7 +7,8 @@ from dataclasses import asdict, replace
 from typing import Literal
 
 from ..errors import ReadinessError, some
-from ..schedulers.kubernetes.api.client import Client, Object
+from ..model.job import Object
+from ..schedulers.kubernetes.api.client import Client
 from ..schedulers.kubernetes.api.editing import update
 from . import dra_driver, gpu_preflight, helm, releases, vector_add
 from .charts import Source, same_version

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from ..errors import ReadinessError, some
-from ..schedulers.kubernetes.api.client import Object
+from ..model.job import Object
 from .gpu_support import WAIVER, Gap, Requirements, driver_system
 from .objects import has_gpu, is_quarantined, name_of, status_of, without_control_plane
 from .step import Step, listed

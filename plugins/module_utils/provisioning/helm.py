@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass, field
 
 from ..errors import ReadinessError, some
-from ..schedulers.kubernetes.api.client import Object
+from ..model.job import Object
 from ..units import format_time
 from . import chart_crds, releases
 from .charts import Source, fetch, same_version

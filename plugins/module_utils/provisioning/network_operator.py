@@ -9,7 +9,8 @@ from dataclasses import replace
 from typing import Any
 
 from ..errors import ReadinessError
-from ..schedulers.kubernetes.api.client import Client, Object
+from ..model.job import Object
+from ..schedulers.kubernetes.api.client import Client
 from . import helm, releases
 from .objects import (
     GPU_LABELS,

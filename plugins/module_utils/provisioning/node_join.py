@@ -8,7 +8,8 @@ from functools import partial
 from typing import Any, Literal
 
 from ..errors import ReadinessError, some
-from ..schedulers.kubernetes.api.client import Client, Object
+from ..model.job import Object
+from ..schedulers.kubernetes.api.client import Client
 from ..schedulers.kubernetes.api.editing import evict_from, update
 from ..schedulers.kubernetes.fleet.nodes import UNCERTIFIED_TAINT
 from . import access, tokens

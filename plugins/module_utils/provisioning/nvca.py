@@ -9,7 +9,8 @@ import yaml
 from pydantic import SecretStr
 
 from ..errors import ReadinessError, some
-from ..schedulers.kubernetes.api.client import Client, Object
+from ..model.job import Object
+from ..schedulers.kubernetes.api.client import Client
 from . import helm, nvca_prerequisites, releases
 from .charts import Source
 from .objects import every, full_name, remaining, status_of, url, url_of, workload_problems

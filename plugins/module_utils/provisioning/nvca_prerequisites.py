@@ -8,7 +8,8 @@ from decimal import Decimal
 from kubernetes.utils import parse_quantity
 
 from ..errors import ReadinessError, some
-from ..schedulers.kubernetes.api.client import Client, Object
+from ..model.job import Object
+from ..schedulers.kubernetes.api.client import Client
 from ..schedulers.kubernetes.fleet.nodes import QUARANTINED_TAINT, UNCERTIFIED_TAINT
 from .objects import every, has_gpu, name_of, status_of, taint_keys, url
 from .settings import numbers

@@ -5,7 +5,8 @@ from __future__ import annotations
 import base64
 from collections.abc import Callable, Iterable
 
-from ..schedulers.kubernetes.api.client import Client, Object
+from ..model.job import Object
+from ..schedulers.kubernetes.api.client import Client
 from ..schedulers.kubernetes.api.refusals import ApiError
 from ..schedulers.kubernetes.fleet.nodes import QUARANTINED_TAINT
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from ..schedulers.kubernetes.api.client import Object
+from ..model.job import Object
 from .objects import labels_of, name_of
 from .values import at
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..errors import ReadinessError, some, suggest
-from ..schedulers.kubernetes.api.client import Object
+from ..model.job import Object
 from .settings import Variables, Words
 from .step import Step
 from .values import at

@@ -11,7 +11,8 @@ from dataclasses import dataclass, field
 
 import yaml
 
-from ..schedulers.kubernetes.api.client import Client, Object
+from ..model.job import Object
+from ..schedulers.kubernetes.api.client import Client
 from ..schedulers.kubernetes.api.editing import update
 from ..units import parse_time
 from .objects import every, secret_text, url

@@ -16,7 +16,8 @@ import yaml
 
 from ..credentials import BLANK, without_credentials
 from ..errors import ReadinessError
-from ..schedulers.kubernetes.api.client import Client, Object
+from ..model.job import Object
+from ..schedulers.kubernetes.api.client import Client
 from ..schedulers.kubernetes.api.refusals import UnreachableError
 from ..text import without_colour
 from ..units import format_duration

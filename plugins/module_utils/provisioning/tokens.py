@@ -14,7 +14,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from ..errors import ReadinessError
-from ..schedulers.kubernetes.api.client import Client, Object
+from ..model.job import Object
+from ..schedulers.kubernetes.api.client import Client
 from ..units import format_time, parse_duration
 from .authorities import cluster_authority
 from .objects import url

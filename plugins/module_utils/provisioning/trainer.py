@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from ..errors import ReadinessError, some
-from ..schedulers.kubernetes.api.client import Client, Object
+from ..model.job import Object
+from ..schedulers.kubernetes.api.client import Client
 from ..schedulers.kubernetes.api.refusals import ApiError, UnreachableError
 from . import helm, releases
 from .objects import (

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..errors import ReadinessError
-from ..schedulers.kubernetes.api.client import Object
+from ..model.job import Object
 from ..schedulers.kubernetes.api.editing import update
 from ..schedulers.kubernetes.fleet.nodes import QUARANTINED_TAINT, UNCERTIFIED_TAINT
 from .objects import CONTROL_PLANE_ROLE, full_name, url_of

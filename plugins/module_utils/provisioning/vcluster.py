@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from ..errors import ReadinessError, some
-from ..schedulers.kubernetes.api.client import Object
+from ..model.job import Object
 from ..schedulers.kubernetes.fleet.nodes import UNCERTIFIED_TAINT
 from . import access, helm, releases, vcluster_platform, vcluster_registration
 from .access import Access

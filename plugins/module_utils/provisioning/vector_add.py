@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..errors import ReadinessError, counted
-from ..schedulers.kubernetes.api.client import Client, Object, in_parallel
+from ..model.job import Object
+from ..parallel import in_parallel
+from ..schedulers.kubernetes.api.client import Client
 from ..schedulers.kubernetes.api.refusals import ApiError
 from .objects import every, labels_of, name_of, offers, pod_problem, status_of, url, url_of
 from .releases import Release

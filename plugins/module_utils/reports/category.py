@@ -8,8 +8,10 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from ..checks.kinds import kind_of
 from ..errors import counted
-from ..model.plan import Check, Group, Plan
+from ..model.job import Group
+from ..model.plan import Check, Plan
 from ..model.results import JobResult
 from ..search.findings import Findings
 from ..units import format_duration, format_size
@@ -50,7 +52,7 @@ class Category:
                 gpu=check.model,
                 failureReason=self.status != "Succeeded" and (worst.judgement.message if worst else "".join(found[:1])),
                 statusDetail=self._detail(),
-                runtime=results and self.plan.launcher != "none" and format_duration(seconds),
+                runtime=results and self.plan.scheduler and format_duration(seconds),
                 runtimeSeconds=round(seconds),
                 testScale=check.scale,
                 nodesPerJob=check.job_size,
@@ -58,12 +60,12 @@ class Category:
                 placement=check.unpinned and "Unpinned",
                 targetNodes=check.unpinned and len(check.scope),
                 exercisedNodes=len({node for result in results for node in result.placed}),
-                mnnvl={True: "Enabled", False: "Disabled", None: ""}[check.mnnvl],
-                env=check.user_env,
-                overrides=check.overrides,
+                mnnvl={True: "Enabled", False: "Disabled", None: ""}[check.tuning.mnnvl],
+                env=check.tuning.user_env,
+                overrides=check.tuning.overrides,
                 images=check.workload.images,
                 sweep=sweep(results) + sweep(reruns, rerun=True),
-                testType=check.test_type,
+                testType=check.tuning.test_type,
                 transport=_transports(results),
                 bandwidth=check.scale != "diagnose" and self._bandwidth(),
                 diagnose=check.scale == "diagnose" and search.diagnosis(self.plan, check, self.staged),
@@ -113,7 +115,7 @@ class Category:
         ]
 
     def _group_bandwidth(self) -> list[Json]:
-        if not (self.check.output == "nccl-tests" or self.check.collective or self.check.bandwidth_profile):
+        if not kind_of(self.check).reports_bandwidth(self.check):
             return []
         rows = []
         for group, own in self._by_group():
@@ -134,8 +136,8 @@ class Category:
 
     def _failed_group(self, result: JobResult) -> Json:
         group, ending, evidence = self.check.groups[result.key.group], result.ending, result.evidence
-        log = ending.pod and {
-            "podName": ending.pod,
+        log = ending.task and {
+            "podName": ending.task,
             "nodeName": ending.node or "",
             **if_set(
                 exitCode=ending.exit_code, reason=ending.exit_code and "Error", tail=evidence and evidence.excerpt
@@ -165,7 +167,10 @@ class Category:
     def _training_means(self) -> list[Json]:
         racks: dict[str, list[JobResult]] = defaultdict(list)
         for result in self.results if self.check.training else ():
-            if any(each.metric == "avgStepTimeSec" or not self.check.probe for each in result.judgement.measurements):
+            if any(
+                each.metric == "avgStepTimeSec" or not result.judgement.assessment
+                for each in result.judgement.measurements
+            ):
                 racks[self.check.groups[result.key.group].rack or ""].append(result)
         rows = []
         for rack, own in sorted(racks.items()):

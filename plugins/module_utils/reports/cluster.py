@@ -10,16 +10,16 @@ from ..documents.catalog import Catalog
 from ..documents.expectation import Expectation
 from ..documents.target import Target
 from ..errors import counted, some
+from ..plan.fleet import Fleet
 from ..plan.models import by_model
 from ..plan.screening import screen
-from ..schedulers.kubernetes.fleet.discovery import Discovery, why_no_gpu_nodes
-from ..schedulers.kubernetes.fleet.nics import offered
 from .boxes import banner, bullets, card, heading
 
 
-def describe_cluster(found: Discovery, catalog: Catalog) -> dict[str, Any]:
+def describe_cluster(source: Fleet, catalog: Catalog) -> dict[str, Any]:
+    found = source.discover(Target())
     nodes = found.gpu_nodes
-    fleets = [screen(found, Target(), Expectation(), None, own) for own in by_model(nodes).values()]
+    fleets = [screen(source, found, Target(), Expectation(), None, own) for own in by_model(nodes).values()]
     fleet = fleets[0]  # of the commonest model
     findings = {each.node: f"{each.node} {each.message}" for own in fleets for each in own.excluded}
     notes = list(dict.fromkeys(note for own in fleets for note in own.notes))
@@ -49,8 +49,8 @@ def describe_cluster(found: Discovery, catalog: Catalog) -> dict[str, Any]:
             for node in nodes
         ],
         "racks": dict(racks),
-        "nic_resources": list(offered(nodes, catalog.fabrics)),
-        "notes": notes if nodes else [why_no_gpu_nodes(found, Target())],
+        "nic_resources": found.nics,
+        "notes": notes if nodes else [found.why_empty],
         "catalog": {name: entry.description for name, entry in sorted(catalog.checks.items())},
         "suites": {name: suite.description for name, suite in sorted(catalog.suites.items())},
     }
@@ -58,7 +58,7 @@ def describe_cluster(found: Discovery, catalog: Catalog) -> dict[str, Any]:
 
 def with_standings(info: dict[str, Any], standings: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
     """Adds what each node's marks say."""
-    nodes = [node | standings[node["name"]] for node in info["nodes"]]
+    nodes = [node | standings[node["name"]] for node in info["nodes"] if node["name"] in standings]
 
     def named(*states: str) -> list[str]:
         return [node["name"] for node in nodes if node["standing"] in states]
@@ -78,6 +78,7 @@ def render_cluster(info: dict[str, Any]) -> str:
     lines = banner("Cluster", simulated=info["simulated"])
     lines += heading(
         [
+            ("Scheduler", info["scheduler"]),
             ("Kubernetes", info["kubernetes_version"]),
             ("Platform", info["platform"]),
             ("GPU", info["gpu"]),

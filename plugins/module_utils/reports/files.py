@@ -15,9 +15,9 @@ from typing import Any, BinaryIO
 import yaml
 
 from ..errors import ReadinessError
+from ..model.job import MANAGED
 from ..model.plan import Plan
 from ..model.results import Evidence
-from ..schedulers.kubernetes.objects.naming import MANAGED
 from ..units import parse_time
 from ..verdicts.outcome import Outcome
 from .archive import BUNDLE, digest_of, pack

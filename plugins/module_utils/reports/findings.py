@@ -76,7 +76,7 @@ class _Finder:
         symptom, result, details = lead.symptom, lead.result, lead.symptom.details
         conviction = self._conviction(node, result)
         advice = details.advice or (conviction and conviction.advice) or _first_check(lead)
-        time = details.logged_at or (result.finished if result and self._plan.launcher != "none" else None)
+        time = details.logged_at or (result.finished if result and self._plan.scheduler else None)
         return {
             "node": node.name,
             "rack": self._plan.racks.get(node.name),

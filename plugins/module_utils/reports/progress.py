@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from ..checks.nccl.sweep import Sweep
+from ..checks.kinds import kind_of
 from ..errors import some
+from ..model.job import JobKey
 from ..model.plan import Amendment, Check, Plan
 from ..model.results import JobResult
 from ..model.stages import Stage
-from ..schedulers.kubernetes.objects.naming import JobKey
-from ..units import format_size
 from ..verdicts.conclusion import describe_job
 from ..verdicts.observations import observed
 from ..verdicts.outcome import Outcome
@@ -62,7 +61,5 @@ def _aim(so_far: Outcome, stage: Stage) -> str:
 
 
 def _sweep(check: Check) -> list[str]:
-    if not (sweep := Sweep.of(check.workload.command)):
-        return []
-    shape = f"up to {format_size(sweep.max_bytes)}, -n {sweep.iterations}, -N {sweep.cycles}"
-    return [f"{check.title}: the pilot sizes its sweep to {shape}"]
+    load = kind_of(check).describe_load(check)
+    return [f"{check.title}: the pilot sizes {load}"] if load else []

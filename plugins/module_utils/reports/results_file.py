@@ -40,6 +40,7 @@ def build_report(outcome: Outcome) -> Json:
         **if_set(failureReason=conclusion.reason),
         "startedAt": format_time(outcome.started),
         **if_set(endedAt=outcome.ended and format_time(outcome.ended)),
+        "scheduler": plan.scheduler or None,
         "launcher": plan.launcher,
         "platform": plan.platform,
         "gpu": plan.architecture,
@@ -139,7 +140,7 @@ def _node_results(outcome: Outcome) -> list[Json]:
     for result in sorted(outcome.results, key=lambda result: (result.judgement.status != "passed", result.key)):
         check, group = plan.locate(result.key)
         status = "Passed" if result.judgement.status == "passed" else "Failed"
-        for name in result.nodes(plan) if check.workload.own and not check.stage and plan.launcher != "none" else ():
+        for name in result.nodes(plan) if check.workload.own and not check.stage and plan.scheduler else ():
             rack = check.domains.get(name) or plan.racks.get(name)
             rows[name] = {"name": name, "group": group.name, **if_set(rack=rack), "status": status}
     return [rows[name] for name in sorted(rows)]

@@ -4,12 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-STATE = "/tmp/readiness"  # where start.sh keeps its files
-HOSTFILE = f"{STATE}/hostfile"
-NCCL_ENV = {
-    "NCCL_DEBUG": "INFO",  # the transport shows only at this level
-    "NCCL_DEBUG_FILE": "/dev/stderr",  # on stdout, these messages cut the table's rows apart
-}
 _PLACING = {"-N", "-n", "-np", "--n", "--np", "-c", "-npernode", "--npernode", "--map-by", "-map-by"}
 _VALUES = {"mca": 2, "bind-to": 1, "x": 1}  # how many words follow a flag that may be given only once
 _TUNING = {
@@ -17,15 +11,15 @@ _TUNING = {
     # MPI only starts the ranks and swaps a few bytes. Keeping it on TCP leaves the fabric to NCCL.
     "pml": "ob1",
     "btl": "tcp,self",
-    # With attached networks a pod has more interfaces, and only eth0 is sure to reach the other pods.
-    "btl_tcp_if_include": "eth0",
-    "oob_tcp_if_include": "eth0",
 }
 
 
-def mpirun_flags(slots: int, variables: Collection[str], *layers: Sequence[str]) -> list[str]:
-    """Later layers beat earlier ones, since mpirun refuses a setting that is given twice."""
-    tuning = [word for name, value in _TUNING.items() for word in ("--mca", name, value)]
+def mpirun_flags(
+    hostfile: str, interfaces: str, slots: int, variables: Collection[str], *layers: Sequence[str]
+) -> list[str]:
+    """`interfaces` reach the other nodes. Later layers win, since mpirun refuses a setting that is given twice."""
+    usual = _TUNING | (dict.fromkeys(("btl_tcp_if_include", "oob_tcp_if_include"), interfaces) if interfaces else {})
+    tuning = [word for name, value in usual.items() for word in ("--mca", name, value)]
     settings = _settings([word for name in variables for word in ("-x", name)])
     for layer in layers[:-1]:
         settings |= _settings(layer)
@@ -40,7 +34,7 @@ def mpirun_flags(slots: int, variables: Collection[str], *layers: Sequence[str])
             settings.pop(("mca", name.replace("exclude", "include")), None)
     words = [word for words in settings.values() for word in words if word != "--allow-run-as-root"]
     placement = [] if _PLACING.intersection(words) else ["-N", str(slots)]
-    return ["--allow-run-as-root", "--hostfile", HOSTFILE, *placement, *words]
+    return ["--allow-run-as-root", "--hostfile", hostfile, *placement, *words]
 
 
 def _settings(words: Sequence[str]) -> dict[tuple[str, str], list[str]]:

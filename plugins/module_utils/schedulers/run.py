@@ -1,86 +1,46 @@
-"""What the stages of a run share during one module call."""
+"""What the engine and a scheduler share while a run is driven."""
 
 from __future__ import annotations
 
-import base64
 import threading
-from collections import defaultdict
 from collections.abc import Callable
-from functools import cached_property
-from typing import Any, TypeVar
+from dataclasses import dataclass, field
+from pathlib import Path
 
-from ..commands.call import Call
-from ..documents.secrets import Secrets
-from ..engine.heartbeat import Pulse
-from ..errors import ReadinessError
+from ..documents.catalog import Catalog
+from ..documents.request import Timeouts
 from ..journal.journal import Journal
-from .kubernetes.api.client import Object, path
-from .kubernetes.api.transport import Query
-from .kubernetes.api.views import Event, Pod, read_event, read_pod
-from .kubernetes.api.watch import Watch
-from .kubernetes.jobs.observing import Events
-from .kubernetes.objects.manifests import Manifests
-from .kubernetes.objects.secrecy import unfiltered
-
-T = TypeVar("T")
+from ..model.health import HealthFinding
+from ..model.job import RunIdentity
+from ..model.plan import Plan
+from ..model.state import RunState
 
 
-class SetupError(ReadinessError):
-    """The checks cannot run here. It ends the run, and blames no node."""
-
-
-class Context:
-    def __init__(self, journal: Journal, call: Call) -> None:
-        self.journal, self.catalog, self.output_dir, self.say = journal, call.catalog, call.output_dir, call.say
-        self.checks_drivers = call.request.placement.driver_check
-        self.timeouts = timeouts = call.request.timeouts
-        self.pulse = Pulse(call.say, call.listener.check_in, journal.state.started) if call.listener else None
-        self.client, self.run, self.plan, self.state = journal.store.client, journal.run, journal.plan, journal.state
-        self.manifests = Manifests(self.run, self.plan, timeouts, journal.secrets)
-        self.changed = threading.Event()
-        self._watches: list[Watch[Any]] = []
-
-    @cached_property
-    def secrets(self) -> Secrets:
-        """All that is blanked in logs: the document's, and the cluster's where a container cannot do that itself."""
-        values = []
-        for name, keys in dict.fromkeys(each for check in self.plan.asked for each in unfiltered(check.workload)):
-            data = (self.client.find(self.path("secrets", name)) or {}).get("data") or {}
-            values += [base64.b64decode(data[key]).decode(errors="replace") for key in data if not keys or key in keys]
-        return self.journal.secrets.including(values)
+@dataclass
+class RunContext:
+    journal: Journal
+    catalog: Catalog
+    timeouts: Timeouts
+    checks_drivers: bool
+    output_dir: Path
+    say: Callable[[str], None]
+    check_in: Callable[[], None]  # raises if the playbook has gone
+    changed: threading.Event = field(default_factory=threading.Event)  # set to have the next turn come at once
 
     @property
-    def owner(self) -> Object:
-        return {
-            "apiVersion": "v1",
-            "kind": "ConfigMap",
-            "metadata": {"name": self.run.prefix, "uid": self.state.owner_uid},
-        }
+    def run(self) -> RunIdentity:
+        return self.journal.run
 
-    def path(self, resource: str, name: str | None = None) -> str:
-        return path(resource, self.run.namespace, name)
+    @property
+    def plan(self) -> Plan:
+        return self.journal.plan
 
-    def pods(self) -> list[Pod]:
-        return self._pods.items()
+    @property
+    def state(self) -> RunState:
+        return self.journal.state
 
-    def events(self) -> Events:
-        about: dict[str, list[Event]] = defaultdict(list)
-        for event in self._events.items():
-            about[event.about].append(event)
-        return about
-
-    def watch(self, url: str, query: Query, read: Callable[[Object], T]) -> Watch[T]:
-        self._watches.append(Watch(self.client, url, query, read, self.changed))
-        return self._watches[-1]
-
-    def close(self) -> None:
-        for watch in self._watches:
-            watch.close()
-
-    @cached_property
-    def _pods(self) -> Watch[Pod]:
-        return self.watch(self.path("pods"), {"labelSelector": self.run.workload_selector}, read_pod)
-
-    @cached_property
-    def _events(self) -> Watch[Event]:
-        return self.watch(self.path("events"), {"fieldSelector": "type=Warning"}, read_event)
+    def set_aside(self, node: str, reason: str, trouble: str) -> None:
+        """Go on without the node, and blame it for nothing."""
+        if all(finding.node != node for finding in self.state.health):
+            self.state.health.append(HealthFinding(node, -1, f"{node} is untested. {trouble}", False, set_aside=reason))
+            self.say(self.state.health[-1].message)

@@ -10,11 +10,11 @@ from typing import Literal
 from ..documents.standards import Action
 from ..errors import counted, some
 from ..model.assessment import gravest
+from ..model.health import HealthFinding, widespread
+from ..model.nodes import Exclusion, Verdict
 from ..model.plan import Plan
 from ..model.results import JobResult, Judgement
-from ..plan.screening import HARDWARE, Exclusion, Verdict
-from ..reasons import NODE_GONE, NOT_STARTED, STALLED, WORKLOAD_FAILED
-from ..schedulers.kubernetes.fleet.health import HealthFinding, widespread
+from ..reasons import HARDWARE, NODE_GONE, NOT_STARTED, STALLED, WORKLOAD_FAILED
 from ..search.findings import Findings
 from .node_signals import Signals, of_nodes
 from .parts import distinct, remedy
@@ -244,7 +244,7 @@ def _coverage(plan: Plan, ran: list[JobResult], due: Counter[int]) -> tuple[Verd
 
 def _passed(ran: list[JobResult]) -> tuple[Verdict, str, str]:
     if not ran:
-        return "untested", NOT_CHOSEN, "The scheduler placed no pod there."
+        return "untested", NOT_CHOSEN, "The scheduler placed no job there."
     failures = sum(len(result.interruptions) for result in ran)
     after = f", after {counted(failures, 'failed attempt')}" if failures else ""
     passes = sum(result.judgement.status == "passed" for result in ran)

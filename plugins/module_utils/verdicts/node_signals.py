@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ..checks.shared.probe_judgement import told
-from ..model.assessment import Inventory, Symptom, gravest
+from ..model.assessment import Inventory, Symptom, describe_symptoms, gravest
+from ..model.nodes import Verdict
 from ..model.plan import Plan
 from ..model.results import JobResult
-from ..plan.screening import HARDWARE, Verdict
+from ..reasons import HARDWARE
 from ..search.findings import FABRIC_FAULT
 from .parts import Part, part_of
 from .searches import quoted_job
@@ -78,7 +78,7 @@ def _take_faults(plan: Plan, index: int, results: Sequence[JobResult], nodes: di
     tested = {node for group in plan.checks[index].groups for node in group.nodes}
     common = len(tested) > 1 and tested <= faults.keys() and len({gravest(faults[node]) for node in tested}) == 1
     for name, own_faults in faults.items():
-        own, message = nodes[name], f"{entry}: {told(own_faults, naming_nodes=False)}"
+        own, message = nodes[name], f"{entry}: {describe_symptoms(own_faults, naming_nodes=False)}"
         own.faults += own_faults
         if not common and (not own.verdict or own.verdict[0] != "failed"):
             own.verdict = "failed", HARDWARE, message

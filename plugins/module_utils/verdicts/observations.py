@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ..checks.kinds import kind_of
 from ..documents.baseline import SPEEDS
 from ..limits.comparisons import TCP_TOLERANCE
 from ..model.plan import Check, Plan
@@ -31,7 +32,7 @@ def tolerances(check: Check, results: Sequence[JobResult]) -> tuple[float, float
     """By how much a job may lag full speed, and by how much a node may always lag its peers."""
     for_jobs = check.tolerance or TOLERANCE
     # GPUs of one model compute at speeds that differ more than their networks do.
-    usual = NODE_TOLERANCE if check.output == "nccl-tests" else for_jobs
+    usual = NODE_TOLERANCE if kind_of(check).screens_in_pairs else for_jobs
     for_nodes = (check.search and check.search.node_tolerance) or usual
     if any("Socket" in result.judgement.transports for result in results if result.judgement.status == "passed"):
         return max(for_jobs, TCP_TOLERANCE), max(for_nodes, TCP_TOLERANCE)

@@ -6,9 +6,9 @@ from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from ..model.health import HealthFinding
 from ..model.plan import Plan
 from ..model.results import JobResult
-from ..schedulers.kubernetes.fleet.health import HealthFinding
 from ..search.findings import FabricFault
 from .conclusion import Conclusion, conclude
 
@@ -23,6 +23,10 @@ class Outcome:
     stopped: str | None
     running: Set[int] = frozenset()  # checks that have a job in progress
     health: Sequence[HealthFinding] = ()
+
+    @property
+    def title(self) -> str:
+        return f"{self.plan.namespace}/{self.plan.name} ({self.run_id})"
 
     @property
     def fabric_faults(self) -> list[FabricFault]:

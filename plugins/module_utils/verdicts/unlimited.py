@@ -6,14 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ..checks.matmul import kind as matmul
-from ..checks.per_rail import judging as rails
+from ..checks.kinds import kind_of
 from ..limits.thresholds import is_limited
 from ..model.measurement import Measurement
 from ..model.plan import Check, Plan
 from ..model.results import JobResult
-
-_GEMM = "sustainedTFLOPS"
 
 
 @dataclass(frozen=True)
@@ -24,15 +21,14 @@ class Unlimited:
 
 def unlimited(plan: Plan, results: Sequence[JobResult]) -> list[Unlimited]:
     """One for each check that has such jobs."""
-    proven = {rails.METRIC: networked(plan, results), _GEMM: _limited_in(plan, results, matmul.SUSTAINED)}
+    vouched = {"network": networked(plan, results), "compute": _limited_in_compute(plan, results), None: set()}
     loose: dict[int, set[str]] = defaultdict(set)
     messages: dict[int, str] = {}
     for result, speeds in _passed_speeds(results):
         check, index, nodes = plan.checks[result.key.check], plan.parent(result.key.check), result.nodes(plan)
         if not _needs_a_limit(check, result) or any(map(is_limited, speeds)):
             continue
-        # A limit on another job stands for these two, which repeat what it shows.
-        if left := set(nodes) - proven.get(speeds[0].metric, set()):
+        if left := set(nodes) - vouched[kind_of(check).vouched_by]:
             loose[index] |= left
             messages.setdefault(index, _message(check, speeds[0], len(nodes)))
     return [Unlimited(sorted(loose[index]), messages[index]) for index in sorted(loose)]
@@ -48,11 +44,11 @@ def networked(plan: Plan, results: Sequence[JobResult]) -> set[str]:
     }
 
 
-def _limited_in(plan: Plan, results: Sequence[JobResult], metric: str) -> set[str]:
+def _limited_in_compute(plan: Plan, results: Sequence[JobResult]) -> set[str]:
     return {
         node
         for result, speeds in _passed_speeds(results)
-        if any(each.metric == metric and is_limited(each) for each in speeds)
+        if any(each.unit == "TFLOP/s" and each.gpu is not None and is_limited(each) for each in speeds)
         for node in result.nodes(plan)
     }
 
@@ -72,13 +68,9 @@ def _needs_a_limit(check: Check, result: JobResult) -> bool:
 
 
 def _message(check: Check, speed: Measurement, nodes: int) -> str:
-    bandwidth = "network_bandwidth" if nodes > 1 or check.through_nics else "node_bandwidth"
+    bandwidth = "network_bandwidth" if check.crosses_network(nodes) else "node_bandwidth"
     what = "the bus bandwidth of a healthy all-reduce, in GB/s"
-    setting = {
-        matmul.SUSTAINED: "certify_expect.gpu_tflops to what a healthy GPU sustains",
-        _GEMM: "gemmFloorTFLOPS",
-        "deviceMemoryGBps": "certify_expect.host_bandwidth to what a healthy GPU copies from its host, in GB/s",
-    }.get(speed.metric, f"certify_expect.{bandwidth} to {what}")
+    setting = kind_of(check).limit_advice or f"certify_expect.{bandwidth} to {what}"
     setting = "maxBytes to 1G or more" if "too small" in speed.basis else setting
     why = f": {speed.basis}" if speed.basis else ""
     return f"{check.entry} gave {speed.value:g} {speed.unit}, and had no limit{why}. Set {setting}."

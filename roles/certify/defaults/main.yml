@@ -35,6 +35,18 @@ certify_annotations: {}
 certify_queue: ""
 certify_driver_check: ""
 
+certify_scheduler: ""
+certify_login_host: ""
+certify_state_dir: ""
+certify_partition: ""
+certify_reservation: ""
+certify_account: ""
+certify_qos: ""
+certify_setup: ""
+certify_container_runtime: ""
+certify_mounts: []
+certify_sudo: ""
+
 certify_signing_key: ""
 certify_valid_for: ""
 certify_publish_tasks: ""

@@ -23,11 +23,35 @@ argument_specs:
       certify_validate_certs:
         description: Whether to verify the API server's certificate.
         type: raw
+      certify_scheduler:
+        description: What starts the jobs. One of V(kubernetes), which is the default, V(slurm) and V(ssh).
+        type: str
+      certify_login_host:
+        description: >-
+          The inventory's host that keeps the journals and runs Slurm's commands. If unset, the controller under
+          Slurm, and the first of C(gpu_nodes) over SSH.
+        type: str
+      certify_state_dir:
+        description: >-
+          The journals' folder on that host, V(~/.local/state/readiness.gpu) if unset. Slurm's nodes must share it.
+        type: str
+      certify_partition:
+        description: Slurm's partition. If unset, the one that holds all the nodes.
+        type: str
+      certify_reservation:
+        description: Slurm's reservation. Only its nodes are certified.
+        type: str
+      certify_account:
+        description: The account that Slurm charges.
+        type: str
+      certify_qos:
+        description: The quality of service that the jobs ask Slurm for.
+        type: str
       certify_platform:
         description: The platform, for nodes whose provider IDs hide it.
         type: str
       certify_rack_label:
-        description: The node label that names a rack, if it is none of the well-known ones.
+        description: The node label that names a rack, if it is none of the well-known ones. Over SSH, a host variable.
         type: str
       certify_catalog_dir: &catalog_dir
         description: A folder of your own catalog entries and suites, which add to or replace the built-in ones.
@@ -153,11 +177,25 @@ argument_specs:
           Path to a file of your own tasks that export the reports. They run after a failure too, and get the folder
           as C(certify_publish_dir).
         type: str
+      certify_setup:
+        description: Shell commands that run on each node before a check, such as C(module load). Not for Kubernetes.
+        type: str
+      certify_container_runtime:
+        description: >-
+          Under Slurm, V(pyxis) or V(apptainer) runs each check in its image. V(none), the default, runs the hosts'
+          own programs.
+        type: str
+      certify_mounts:
+        description: Folders that those containers get, each as C(/path) or C(/host:/inside).
+        type: raw
+      certify_sudo:
+        description: Under Slurm, read the kernel log with C(sudo -n dmesg --raw). Nothing else runs as root.
+        type: raw
       certify_pull_timeout:
         description: How long the nodes may take to pull the images. V(45m) if unset.
         type: str
       certify_start_timeout:
-        description: How long a job's pods may take to start and reach each other. V(10m) if unset.
+        description: How long a job's nodes may take to set up and reach each other. V(10m) if unset.
         type: str
       certify_queue_timeout:
         description: How long a job may wait in a queue. V(2h) if unset.

@@ -4,6 +4,13 @@
     show: true
     catalog_dir: "{{ certify_catalog_dir }}"
     nodes_file: "{{ certify_nodes_file }}"
+    scheduler: "{{ certify_scheduler }}"
+    login_host: "{{ certify_login_host }}"
+    state_dir: "{{ certify_state_dir }}"
+    partition: "{{ certify_partition }}"
+    reservation: "{{ certify_reservation }}"
+    account: "{{ certify_account }}"
+    qos: "{{ certify_qos }}"
     platform: "{{ certify_platform }}"
     rack_label: "{{ certify_rack_label }}"
     kubeconfig: "{{ certify_kubeconfig or omit }}"

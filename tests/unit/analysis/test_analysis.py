@@ -24,7 +24,7 @@ def logs(tmp_path):
 @pytest.fixture
 def analysed(tmp_path):
     def run(folder, output=tmp_path / "out", **params):
-        reply = analyze(Call({"logs": str(folder), "output_dir": str(output)} | params, CATALOG_DATA))
+        reply = analyze(Call({"logs": str(folder), "output_dir": str(output)} | params, CATALOG_DATA, print))
         return json.loads((output / "report.json").read_text()) | {"changed": reply["changed"]}
 
     return run

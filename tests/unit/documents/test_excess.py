@@ -4,8 +4,7 @@ import pytest
 from ansible_collections.readiness.gpu.plugins.module_utils.cel import evaluate
 from ansible_collections.readiness.gpu.plugins.module_utils.documents.loading import load_documents
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
-from ansible_collections.readiness.gpu.plugins.module_utils.plan.planner import make_plan
-from support.builders import CATALOG, document, nodes, request
+from support.builders import CATALOG, document, nodes, plan_request, request
 
 TEN = str(list(range(10)))
 DOCUMENTS = {
@@ -52,4 +51,4 @@ def test_a_word_of_a_catalog_entry(word):
     own = entry.model_copy(update={"command": [*entry.command, f"{{{{ {word} }}}}"]})
     catalog = CATALOG.model_copy(update={"checks": CATALOG.checks | {"communication/nccl-all-reduce": own}})
     with pytest.raises(ReadinessError, match="cannot be filled in"):
-        make_plan(request(document()), catalog, nodes(2))
+        plan_request(request(document()), nodes(2), catalog=catalog)

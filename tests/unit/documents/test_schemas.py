@@ -5,15 +5,21 @@ import json
 import jsonschema
 import pytest
 import yaml
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.kinds import all_kinds
 from ansible_collections.readiness.gpu.plugins.module_utils.documents.bundle import RUNNABLE
 from ansible_collections.readiness.gpu.plugins.module_utils.documents.catalog import Entry, Suite
 from ansible_collections.readiness.gpu.plugins.module_utils.documents.log_profile import LogProfile
+from pydantic import create_model
 from pydantic.json_schema import GenerateJsonSchema
 from support import ROOT, corpus, corpus_names
 from support.builders import category, document, workload_run
 from support.rendering import assert_is_kept
 
-MODELS = RUNNABLE | {"LogProfile": LogProfile, "Check": Entry, "Suite": Suite}
+_OF_KINDS = {kind.entry_model.__name__: kind.entry_model for kind in all_kinds().values()}
+ANY_ENTRY = create_model(
+    "Entry", __base__=tuple(m for m in _OF_KINDS.values() if m is not Entry), __doc__=Entry.__doc__
+)
+MODELS = RUNNABLE | {"LogProfile": LogProfile, "Check": ANY_ENTRY, "Suite": Suite}
 
 
 class ForEditors(GenerateJsonSchema):

@@ -1,13 +1,12 @@
 import re
 
 import pytest
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.catalog import extend
 from ansible_collections.readiness.gpu.plugins.module_utils.documents.request import read_request
-from ansible_collections.readiness.gpu.plugins.module_utils.documents.user_catalog import extend
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
 from ansible_collections.readiness.gpu.plugins.module_utils.plan.images import mirrored
-from ansible_collections.readiness.gpu.plugins.module_utils.plan.planner import make_plan
 from support import ROOT
-from support.builders import CATALOG, category, document, manifests, nodes
+from support.builders import CATALOG, category, document, manifests, nodes, plan_request
 
 PATH = "checks/communication/small-all-reduce.yml"
 ENTRY = (ROOT / "examples/catalog" / PATH).read_text()
@@ -15,12 +14,12 @@ ENTRY = (ROOT / "examples/catalog" / PATH).read_text()
 
 def planned(files, definition=None, **params):
     catalog = extend(CATALOG, files)
-    return make_plan(read_request({"definition": definition, **params}, catalog), catalog, nodes(2))
+    return plan_request(read_request({"definition": definition, **params}, catalog), nodes(2), catalog=catalog)
 
 
 def test_an_entry_is_added_or_replaces_a_built_in_one():
     (added,) = planned({PATH: ENTRY}, document(category("small-all-reduce", numIterations=7))).checks
-    assert (added.workload.command[-2:], added.max_bytes) == (["-n", "7"], None)
+    assert (added.workload.command[-2:], added.details["max_bytes"]) == (["-n", "7"], None)
     (replaced,) = planned({"checks/communication/nccl-all-reduce.yaml": ENTRY}, document()).checks
     assert replaced.workload.env["NCCL_ALGO"] == "Ring"
 
@@ -28,7 +27,7 @@ def test_an_entry_is_added_or_replaces_a_built_in_one():
 def test_a_suite_is_added():
     suite = "formatVersion: 1\ndescription: M\nchecks: [{entry: communication/nccl-alltoall, options: {numCycles: 2}}]"
     (check,) = planned({"suites/mine.yml": suite}, suite="mine").checks
-    assert (check.variant, check.cycles) == ("nccl-alltoall", 2)
+    assert (check.variant, check.details["cycles"]) == ("nccl-alltoall", 2)
 
 
 def test_an_option_that_the_command_does_not_use_is_refused():

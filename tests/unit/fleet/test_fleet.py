@@ -1,11 +1,11 @@
 import json
 
 import pytest
+from ansible_collections.readiness.gpu.plugins.module_utils.documents.request import Settings
 from ansible_collections.readiness.gpu.plugins.module_utils.documents.saved_nodes import load_nodes
-from ansible_collections.readiness.gpu.plugins.module_utils.documents.target import Target
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
 from ansible_collections.readiness.gpu.plugins.module_utils.reports.cluster import describe_cluster
-from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.fleet.discovery import discover
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.fleet.fleet import KubernetesFleet
 from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.fleet.nodes import read_node
 from ansible_collections.readiness.gpu.plugins.module_utils.verdicts.conclusion import conclude
 from support import corpus
@@ -39,7 +39,7 @@ def result(made):
 def test_the_public_corpus(name, gpu, finding):
     expected = json.loads(corpus("nodes/expected.json").read_text())[name]
     objects = load_nodes(corpus(f"nodes/{name}").read_text(), name)
-    (found,) = describe_cluster(discover(objects, Target(), CATALOG), CATALOG)["nodes"]
+    (found,) = describe_cluster(KubernetesFleet(Settings(), CATALOG, lambda: objects), CATALOG)["nodes"]
     platform = {"eks": "aws", "gke": "gcp", "aks": "azure"}.get(expected["platform"], "onprem")
     product = "NVIDIA-A100-SXM4-40GB" if "p4d" in name else expected["product_label"]
     assert (found["platform"], found["product"], found["gpu"]) == (platform, product, gpu)

@@ -1,8 +1,10 @@
 import pytest
 from ansible_collections.readiness.gpu.plugins.module_utils.documents.expectation import Expectation
+from ansible_collections.readiness.gpu.plugins.module_utils.documents.request import Settings
 from ansible_collections.readiness.gpu.plugins.module_utils.documents.target import Target
 from ansible_collections.readiness.gpu.plugins.module_utils.plan.screening import screen
 from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.fleet.discovery import discover
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.fleet.fleet import KubernetesFleet
 from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.fleet.survey import (
     Survey,
     read_networks,
@@ -23,7 +25,8 @@ def gpus(count, attributes=GPU, **more):
 
 def screened(slices_of_n2, objects=None):
     survey = Survey(devices=read_slices([*NSCALE.slices(2), *slices_of_n2]))
-    return screen(discover(objects or NSCALE.nodes(3), Target(), CATALOG, survey=survey), Target(), Expectation(), None)
+    fleet = KubernetesFleet(Settings(), CATALOG, lambda: objects or NSCALE.nodes(3), survey)
+    return screen(fleet, fleet.discover(Target()), Target(), Expectation(), None)
 
 
 def test_gpus_that_only_slices_list_make_a_gpu_node():

@@ -4,14 +4,15 @@ import copy
 from dataclasses import replace
 
 import pytest
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.kinds import kind_of
 from ansible_collections.readiness.gpu.plugins.module_utils.documents.handoff_policy import read_policy
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
 from ansible_collections.readiness.gpu.plugins.module_utils.handoff import selection
 from ansible_collections.readiness.gpu.plugins.module_utils.handoff.decision import decide
-from ansible_collections.readiness.gpu.plugins.module_utils.plan.planner import make_plan
 from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.fleet.nodes import read_node
 from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.marks import node_marks as marks
-from support.builders import CATALOG, category, document, manifests, plan, request, workload_run
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.marks.node_marks import standing_of
+from support.builders import CATALOG, category, document, manifests, plan, plan_request, request, workload_run
 from support.courses import CRASH, carried_out
 from support.outputs import EXPECT, inspected, machines
 
@@ -29,23 +30,27 @@ class Site:
 
     @property
     def standings(self):
-        return {name: marks.Standing.of(raw, read_node(raw, CATALOG), self.now) for name, raw in self.nodes.items()}
+        return {name: standing_of(raw, read_node(raw, CATALOG), self.now) for name, raw in self.nodes.items()}
 
     def certify(self, faults=None, *, busy=(), definition=CHECKS, expect=EXPECT, recertify=False, **more):
         asked = request(definition, expect=expect, _handoff=HANDOFF)
-        whole = make_plan(asked, CATALOG, self.nodes.values())
+        whole = plan_request(asked, self.nodes.values())
         if self.decision and self.decision.again:
             scope = selection.next_round(whole, self.standings, set(busy), self.outcome.plan, self.decision.held)
         else:
             scope = selection.first_round(whole, self.standings, set(busy), recertify=recertify)
-        made = replace(make_plan(replace(asked, scope=scope), CATALOG, self.nodes.values()), scope=scope)
+        made = replace(plan_request(asked, self.nodes.values(), scope=scope), scope=scope)
 
         def under_load(fault):
-            return lambda check, nodes: 1 if check.probe else fault(check, nodes) if callable(fault) else fault
+            return lambda check, nodes: (
+                1 if kind_of(check).output == "probe" else fault(check, nodes) if callable(fault) else fault
+            )
 
         everywhere = under_load((faults or {}).get("all", 1))
         planted = {target: under_load(fault) for target, fault in (faults or {}).items()}
-        planted["all"] = lambda check, nodes: (inspected if check.probe else everywhere)(check, nodes)
+        planted["all"] = lambda check, nodes: (inspected if kind_of(check).output == "probe" else everywhere)(
+            check, nodes
+        )
         self.outcome = carried_out(made, planted, **more)
         return self
 
@@ -207,7 +212,7 @@ def test_partners_need_not_match_the_target():
     waiting = document(target={"taintSelectors": [{"key": "readiness.gpu/uncertified"}]})
     site = short_of("n5").certify(definition=waiting)
     assert (site.outcome.plan.nodes, site.decide().release) == (["n0", "n1", "n5"], ["n5"])
-    pod = manifests(waiting, short_of("n5").nodes.values()).plan.checks[0].workload.pod
+    pod = manifests(waiting, short_of("n5").nodes.values()).plan.checks[0].workload.specifics["pod"]
     assert {"key": "node.kubernetes.io/unschedulable", "operator": "Exists"} in pod["spec"]["tolerations"]
 
 

@@ -1,9 +1,7 @@
 import pytest
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
-from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.fleet.health import (
-    HealthFinding,
-    fires,
-)
+from ansible_collections.readiness.gpu.plugins.module_utils.model.health import HealthFinding
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.fleet.health import fires
 from ansible_collections.readiness.gpu.plugins.module_utils.verdicts.conclusion import conclude
 from support.builders import document, node, nodes, plan
 from support.results import result

@@ -2,10 +2,10 @@ import json
 from dataclasses import replace
 
 import pytest
-from ansible_collections.readiness.gpu.plugins.module_utils.checks.judging import credible
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.judging import compare_jobs
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
+from ansible_collections.readiness.gpu.plugins.module_utils.model.job import JobKey
 from ansible_collections.readiness.gpu.plugins.module_utils.model.results import Ending
-from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.objects.naming import JobKey
 from ansible_collections.readiness.gpu.plugins.module_utils.verdicts.conclusion import conclude
 from support import corpus
 from support.builders import RDMA, category, document, manifests, nodes, plan
@@ -105,7 +105,7 @@ def test_dcgmi_s_own_engine_does_not_stand_in_for_one_that_the_user_named():
 def test_dcgmi_s_own_engine_is_told_of():
     assert "dcgm.enabled=true" in judged(NO_ENGINE + output(("Skip", "Skip"))).message
     own = judged(NO_ENGINE + output())
-    assert (own.status, "own unprivileged pod" in own.notes[0], judged(output()).notes) == ("passed", True, [])
+    assert (own.status, "without privileges" in own.notes[0], judged(output()).notes) == ("passed", True, [])
 
 
 def test_a_diagnostic_that_never_ends_fails():
@@ -137,7 +137,7 @@ def test_public_output(name, number, reason):
 )
 def test_two_nodes_cannot_pass_on_one_host_engine(serials, status):
     results = [replace(result(n), judgement=judged(output(serial=serial))) for n, serial in enumerate(serials)]
-    assert {each.judgement.status for each in credible(plan(document(level(2)), nodes(2)), results)} == {status}
+    assert {each.judgement.status for each in compare_jobs(plan(document(level(2)), nodes(2)), results)} == {status}
 
 
 @pytest.mark.parametrize(("count", "verdict"), [(1, "failed"), (2, "failed"), (3, "suspect")])

@@ -4,7 +4,8 @@ import json
 import subprocess
 
 import pytest
-from ansible_collections.readiness.gpu.plugins.module_utils.checks.shared.stalls import silence_allowed, trial_patience
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.nccl.progress import silence_allowed
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.shared.stalls import trial_patience
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
 from ansible_collections.readiness.gpu.plugins.module_utils.logs.nccl import NcclScan, Sweep
 from ansible_collections.readiness.gpu.plugins.module_utils.model.ports import LIST_PORTS, Port, read_ports
@@ -105,7 +106,7 @@ def test_a_real_shell_lists_the_ports_as_they_are_read(tmp_path):
             (tmp_path / name / "ports/1" / file).write_text(f"{value}\n")
     text = subprocess.check_output(["sh", "-c", LIST_PORTS.replace("/sys/class/infiniband", str(tmp_path))], text=True)
     expected = [("mlx5_0:1", 400, True, True), ("mlx5_1:1", 2.5, False, True), ("mlx5_bond_0:1", 100, True, False)]
-    assert (read_ports(text), read_ports(text * 30)) == ([Port(*port) for port in expected], [])
+    assert read_ports(text) == [Port(*port) for port in expected]
 
 
 def after_census(found, definition=None, **params):

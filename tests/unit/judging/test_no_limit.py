@@ -1,6 +1,7 @@
 """No limit is no pass, and a limit comes from whatever is known of the hardware."""
 
 import pytest
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.kinds import kind_of
 from ansible_collections.readiness.gpu.plugins.module_utils.model import assessment
 from ansible_collections.readiness.gpu.plugins.module_utils.model.ports import Port
 from ansible_collections.readiness.gpu.plugins.module_utils.model.results import Judgement
@@ -22,7 +23,11 @@ def report(definition, machines, busbw, *, model=None, links=None, ethernet=None
     def inventory(check, names):
         gpus = [assessment.InstalledGpu(0, names[0], model, **links or {})]
         found = assessment.Inventory("580", gpus, [], **({"ethernet_gbps": ethernet} if ethernet else {}))
-        return Judgement("passed", assessment=assessment.Assessment(inventory=found)) if check.probe else 1
+        return (
+            Judgement("passed", assessment=assessment.Assessment(inventory=found))
+            if kind_of(check).output == "probe"
+            else 1
+        )
 
     made = plan(definition, machines, expect=expect)
     return build_report(carried_out(made, {"all": inventory} if model else {}, busbw=busbw, network=network))

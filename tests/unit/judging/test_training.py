@@ -7,7 +7,7 @@ from ansible_collections.readiness.gpu.plugins.module_utils.checks.judging impor
 from ansible_collections.readiness.gpu.plugins.module_utils.checks.log_gaps import with_gaps
 from ansible_collections.readiness.gpu.plugins.module_utils.checks.restarts import remedy
 from ansible_collections.readiness.gpu.plugins.module_utils.checks.shared.stalls import pace
-from ansible_collections.readiness.gpu.plugins.module_utils.logs.training_pods import telling_pods
+from ansible_collections.readiness.gpu.plugins.module_utils.logs.training_tasks import telling_tasks
 from ansible_collections.readiness.gpu.plugins.module_utils.model.results import Ending, Interruption
 from ansible_collections.readiness.gpu.plugins.module_utils.verdicts.conclusion import conclude
 from support.builders import CATALOG, RDMA, category, document, kind, nodes, plan, workload_run
@@ -103,7 +103,7 @@ def test_judgements(spec, ending, first, last, status, words):
     ],
 )
 def test_the_worker_strategy_chooses_the_pods(strategy, pods):
-    assert telling_pods(type(CATALOG.log_profiles["nemo"].spec.worker_strategy)(**strategy), 4) == pods
+    assert telling_tasks(type(CATALOG.log_profiles["nemo"].spec.worker_strategy)(**strategy), 4) == pods
 
 
 @pytest.mark.parametrize(
@@ -186,7 +186,7 @@ def test_steps_that_rotation_took_are_named_and_do_not_pass(lost, words):
     for thresholds in ({}, {"avgTFLOPsPerGPU": "value > 1"}):
         for log, expected in ((steps(20), ("passed", False)), ("".join(lines), ("unproven", True))):
             job = ended(nemotron(thresholds=thresholds), DONE, START, log)
-            judgement = with_gaps(job, judge_job(job, []), [])
+            judgement = with_gaps(job, judge_job(job), [])
             assert (judgement.status, words in judgement.log_gap) == expected
 
 
@@ -195,7 +195,7 @@ def test_a_log_that_rotation_emptied_is_put_down_to_that(profile, otherwise):
     patterns = {"bandwidthResult": {"regex": r"size=(?P<size>\d+) bus=(?P<busBW>[\d.]+)"}}
     own = kind("LogProfile", {"timestamp": {"layout": "2006"}, "patterns": patterns})
     job = ended(plan([workload_run(bandwidthMeasurement={"logProfileRef": profile}), own], nodes(2)), DONE, "")
-    judgement = judge_job(job, [])
+    judgement = judge_job(job)
     assert with_gaps(job, judgement, []).reason == otherwise
     emptied = with_gaps(job, judgement, [(0, 30)])
     assert (emptied.status, emptied.reason) == ("unproven", "LogIncomplete")

@@ -1,12 +1,10 @@
 """Resuming a log, skimming it and noticing what rotation took, however it arrives."""
 
 import pytest
+from ansible_collections.readiness.gpu.plugins.module_utils.logs.stamps import unstamped
+from ansible_collections.readiness.gpu.plugins.module_utils.model.state import Cursor
 from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.api import logs
-from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.api.logs import (
-    Cursor,
-    Reading,
-    unstamped,
-)
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.api.logs import Reading
 from hypothesis import given
 from hypothesis import strategies as st
 

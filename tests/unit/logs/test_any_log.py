@@ -10,16 +10,16 @@ from ansible_collections.readiness.gpu.plugins.filter.parse_dcgm import parse_dc
 from ansible_collections.readiness.gpu.plugins.filter.parse_nccl import parse_nccl
 from ansible_collections.readiness.gpu.plugins.filter.parse_nvidia_smi import parse_nvidia_smi
 from ansible_collections.readiness.gpu.plugins.filter.parse_training import parse_training
-from ansible_collections.readiness.gpu.plugins.module_utils.checks.shared import probe_assessment as job
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.kinds import all_kinds
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.shared.symptoms import Probed
 from ansible_collections.readiness.gpu.plugins.module_utils.logs.scans import Profiles, Scans
 from ansible_collections.readiness.gpu.plugins.module_utils.logs.skimming import Skimmer
-from ansible_collections.readiness.gpu.plugins.module_utils.model.assessment import Probed
 from ansible_collections.readiness.gpu.plugins.module_utils.model.results import Ending
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import DATA, SHARED
 from support.builders import category, document, nodes, plan
-from support.probes import STANDARDS
+from support.probes import STANDARDS, assess
 from support.results import judge
 
 NCCL = sorted([*DATA.glob("nccl/*.log"), *SHARED.glob("corpus/nccl/*.log")])
@@ -32,7 +32,7 @@ PARSERS = {
 
 
 def in_blocks(data, output, cuts=()):
-    scans, skimmer, lines = Scans.of(output), Skimmer(), data.split(b"\n")
+    scans, skimmer, lines = all_kinds()[output].new_scans(), Skimmer(), data.split(b"\n")
     edges = sorted({0, *(cut % len(lines) for cut in cuts), len(lines)})
     for start, end in itertools.pairwise(edges):
         block = b"".join(line + b"\n" for line in lines[start:end])
@@ -85,8 +85,8 @@ def test_no_stretch_of_a_probe_s_log_hides_its_failure(data):
     log = (DATA / "probes/h200-matmul-flipped.log").read_bytes()
     start, end = sorted(data.draw(st.integers(0, len(log))) for _ in range(2))
     for piece in (log[:end], log[start:], log[:start] + log[end:]):
-        scan = in_blocks(piece, "probe").probe
-        found = job.assess("matmul", Probed(scan, [re.search(rb'"node":"(\w+)', log)[1].decode()], 1, STANDARDS), None)
+        scan = in_blocks(piece, "matmul").own
+        found = assess("matmul", Probed(scan, [re.search(rb'"node":"(\w+)', log)[1].decode()], 1, STANDARDS), None)
         assert found.faults or found.gap
 
 

@@ -114,8 +114,8 @@ def test_a_tag_between_the_pieces_of_a_row_costs_no_row(tag):
 def test_a_lost_peer_and_the_nic_are_named():
     warning = "a:1:2 [0] net.c:9 NCCL WARN NET/IBext: Got completion from peer 10.1.0.8<402> with status=12 hca mlx5_3"
     job = ended(plan(document(), nodes(2)), FAILED, f"{log(['a', 'b'], None)}\n{warning}")
-    assert "connection to 10.1.0.8. It names NIC mlx5_3." in judge_job(job, []).message
-    assert "connection to n1 (10.1.0.8)" in judge_job(replace(job, addresses={"10.1.0.8": "n1"}), []).message
+    assert "connection to 10.1.0.8. It names NIC mlx5_3." in judge_job(job).message
+    assert "connection to n1 (10.1.0.8)" in judge_job(replace(job, addresses={"10.1.0.8": "n1"})).message
 
 
 @pytest.mark.parametrize("own", [True, False])
@@ -123,7 +123,7 @@ def test_a_gpu_that_was_not_idle_is_tested_once_more_and_not_blamed(own):
     words = "The SM utilization for the GPU: 0 is greater than 10%."
     text = diagnostic("Fail", 38, 2, words) if own else reported("dcgm-busy-memory-blamed")
     job = ended(plan(document(category("dcgm-level2")), nodes(1, 1)), FAILED, text)
-    judgement = judge_job(job, [])
+    judgement = judge_job(job)
     assert (judgement.status, parse_dcgm(text)["findings"][0]["cause"]) == ("unproven", "unknown")
     assert [remedy(job, judgement, tries) for tries in ([], [Interruption("retry", "", "", [])])] == ["retry", None]
 

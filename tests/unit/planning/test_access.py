@@ -1,7 +1,7 @@
 """What every entry's pods may do, and where users' text ends up in them."""
 
 import pytest
-from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.objects.naming import JobKey
+from ansible_collections.readiness.gpu.plugins.module_utils.model.job import JobKey
 from support.builders import FOR_ANY_GPU, RDMA, category, document, manifests, nodes
 
 TEXT = "a b; `id` 'c' \"d\" | e"

@@ -18,7 +18,7 @@ def sending_seconds(check, busbw):
         dict(zip(check.workload.command[1::2], check.workload.command[2::2], strict=True)),
         check.job_size * check.workload.gpus,
     )
-    sizes = [8 << step for step in range(40) if 8 << step <= check.max_bytes]
+    sizes = [8 << step for step in range(40) if 8 << step <= check.details["max_bytes"]]
     return sum(sizes) * 2 * (ranks - 1) / ranks / busbw / 1e9 * 2 * (int(flags["-n"]) + 2) * int(flags["-N"])
 
 
@@ -30,7 +30,7 @@ def test_smoke_plans_under_a_minute_of_collectives_on_the_walkthrough_s_cluster(
     made = plan(None, WALKTHROUGH)
 
     def seconds():
-        return sum(sending_seconds(check, 0.55) for check in made.checks if check.output == "nccl-tests")
+        return sum(sending_seconds(check, 0.55) for check in made.checks if check.kind == "nccl-tests")
 
     assert 15 < seconds() <= 60
     carried_out(made, busbw=0.55, network="Socket")
@@ -51,7 +51,7 @@ def test_the_longer_suites_keep_to_their_times(suite, least, most, count):
 
 def test_a_budget_stretches_the_burn_in():
     made = plan(None, nodes(4, devices={RDMA: "63"}), suite="burn_in", time_budget="24h")
-    training = next(check for check in made.checks if check.output == "megatron")
+    training = next(check for check in made.checks if check.kind == "megatron")
     assert 23.9 * 3600 < planned_seconds(made) <= 24 * 3600 + 1
     assert f"--exit-duration-in-mins {training.training.seconds / 60:.0f}" in " ".join(training.workload.command)
     assert training.training.seconds > 3 * 3600
@@ -62,7 +62,7 @@ def test_the_fastest_pilot_sizes_the_sweep(busbw, largest):
     made = plan(document(), nodes(4), time_budget="10m")
     carried_out(made, {"n0": 0.9}, busbw=busbw)
     check = made.checks[0]
-    assert (check.max_bytes, made.checks[1].jobs) == (largest, 2)
+    assert (check.details["max_bytes"], made.checks[1].jobs) == (largest, 2)
     assert check.allowance.seconds / 2.5 < sending_seconds(check, busbw) <= check.allowance.seconds
 
 

@@ -72,10 +72,11 @@ EFFECTS = {
         GEMM,
         40,
         {},
-        lambda r: (r.check.floor_tflops, r.env.get("NVCRE_GEMM_FLOOR_TFLOPS")) == (40, "40"),
+        lambda r: (r.check.details["floor_tflops"], r.env.get("NVCRE_GEMM_FLOOR_TFLOPS")) == (40, "40"),
     ),
 }
 REFUSED = {
+    "settings": (NCCL, {"depth": 2}, {}, "settings has no effect"),
     "saveTopK": (TRAINING, 2, SAVING, "keeps the latest checkpoint alone"),
 }
 

@@ -55,7 +55,9 @@ def planned(platform, instance_type, definition=None, cluster=None, **more):
 
 
 def claims(made):
-    templates = [each for each in made.checks[0].workload.objects if each["kind"] == "ResourceClaimTemplate"]
+    templates = [
+        each for each in made.checks[0].workload.specifics["objects"] if each["kind"] == "ResourceClaimTemplate"
+    ]
     requests = [each["spec"]["spec"]["devices"]["requests"][0]["exactly"] for each in templates]
     return {request["deviceClassName"]: request["count"] for request in requests}
 
@@ -88,7 +90,7 @@ def test_an_instance_type_gives_a_firm_figure(platform, instance_type, gpus, boa
 
 def test_a_card_is_not_taken_for_the_board_of_its_architecture():
     made = planned("azure", "Standard_NC80adis_H100_v5", document(category(), category("cutlass-gemm")), gpus=2)
-    assert (expect(made.checks[0], 1, 1, LARGE).floor, made.checks[1].floor_tflops) == (0, 22.515)
+    assert (expect(made.checks[0], 1, 1, LARGE).floor, made.checks[1].details["floor_tflops"]) == (0, 22.515)
 
 
 @pytest.mark.parametrize(
@@ -174,7 +176,9 @@ def test_pytorch_is_told_both_names_of_the_efa_plugin(entry):
 
 
 def test_the_tcpxo_daemon_is_waited_for():
-    (daemon,) = planned("gcp", "a3-megagpu-8g", devices=TCPXO).checks[0].workload.pod["spec"]["initContainers"]
+    (daemon,) = (
+        planned("gcp", "a3-megagpu-8g", devices=TCPXO).checks[0].workload.specifics["pod"]["spec"]["initContainers"]
+    )
     assert "startupProbe" in daemon
     probe, env = daemon["startupProbe"], {each["name"]: each["value"] for each in daemon["env"]}
     assert probe["exec"]["command"] == ["cat", env["HEALTH_CHECK_LOG_FILE"]]
@@ -197,8 +201,10 @@ def test_gke_s_rdma_gets_gib_where_it_is_installed(instance_type, gpus):
 
     workload = made(GIB).checks[0].workload
     assert workload.env.get("NCCL_NET") == "gIB"
-    assert [each["hostPath"]["path"] for each in workload.pod["spec"]["volumes"]] == ["/home/kubernetes/bin/gib"]
-    assert "volumes" not in made().checks[0].workload.pod["spec"]
+    assert [each["hostPath"]["path"] for each in workload.specifics["pod"]["spec"]["volumes"]] == [
+        "/home/kubernetes/bin/gib"
+    ]
+    assert "volumes" not in made().checks[0].workload.specifics["pod"]["spec"]
     assert "without Google's gIB" in between_nodes(made(), ports(gpus, 400)).doubt
     assert "LD_LIBRARY_PATH" not in made(GIB, definition=workload_run()).checks[0].workload.env
 
@@ -207,7 +213,10 @@ def test_gke_s_rdma_gets_gib_where_it_is_installed(instance_type, gpus):
 def test_azure_s_nccl_is_told_which_nic_is_next_to_each_gpu(size, switches):
     workload = planned("azure", size, devices={MLNX: "8"}).checks[0].workload
     assert "NCCL_TOPO_FILE" in workload.env
-    (file,), (mount,) = workload.objects, workload.pod["spec"]["containers"][0]["volumeMounts"]
+    (file,), (mount,) = (
+        workload.specifics["objects"],
+        workload.specifics["pod"]["spec"]["containers"][0]["volumeMounts"],
+    )
     topology = ElementTree.fromstring(
         file["data"][workload.env["NCCL_TOPO_FILE"].removeprefix(f"{mount['mountPath']}/")]
     )
@@ -228,7 +237,7 @@ def nvl72(count):
 
 
 def test_a_compute_domain_has_only_fields_that_the_first_drivers_know():
-    (domain,) = plan(document(), nvl72(2)).checks[0].workload.objects
+    (domain,) = plan(document(), nvl72(2)).checks[0].workload.specifics["objects"]
     assert list(domain["spec"]["channel"]) == ["resourceClaimTemplate"]
 
 

@@ -4,13 +4,13 @@ import json
 
 import pytest
 import yaml
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.catalog import extend
 from ansible_collections.readiness.gpu.plugins.module_utils.documents.request import read_request
-from ansible_collections.readiness.gpu.plugins.module_utils.documents.user_catalog import extend
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
-from ansible_collections.readiness.gpu.plugins.module_utils.plan.planner import make_plan
-from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.objects.naming import JobKey
+from ansible_collections.readiness.gpu.plugins.module_utils.model.job import JobKey
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.objects.specifics import gpus_reserved
 from support import ROOT
-from support.builders import CATALOG, RDMA, document, manifests, node, nodes, plan, request, workload_run
+from support.builders import CATALOG, RDMA, document, manifests, node, nodes, plan, plan_request, request, workload_run
 
 FIRST = JobKey(0, 0, 0)
 PRODUCT, DRIVER = "nvidia.com/gpu.product", "nvidia.com/cuda.driver-version.full"
@@ -39,7 +39,7 @@ def test_names_and_ranges(given, names):
     ("given", "words"),
     [
         ({"nodes": "n[4-1]"}, "is not a range"),
-        ({"nodes": "n[1-4"}, "is not a name"),
+        ({"nodes": "n[1-4"}, "is not a node's name"),
         ({"nodes": "n[1-999][1-999]"}, "more than 100000"),
         ({"nodes": " , "}, "names no node"),
         ({"nodes": {"a": 1}}, "should be names or ranges"),
@@ -103,7 +103,7 @@ def test_kueue_gets_a_suspended_job_with_the_label_and_the_flavor_s_node_labels(
     assert (label in pod["metadata"]["labels"], "schedulerName" in pod["spec"]) == (False, False)
     assert pod["spec"]["nodeSelector"] == {PRODUCT: "NVIDIA-H100-80GB-HBM3"}
     assert job["spec"]["activeDeadlineSeconds"] > 5 * 3600
-    assert made.plan.gpus_reserved == {}
+    assert gpus_reserved(made.plan) == {}
 
 
 @pytest.mark.parametrize(
@@ -140,7 +140,9 @@ def with_suites(**suites):
 def test_a_suite_includes_another_with_its_times_and_rounds():
     catalog = with_suites(more=[{"suite": "acceptance"}, {"entry": "diagnostics/dcgm-level3"}])
     fleet = nodes(4, devices={RDMA: "63"})
-    more, plain = (make_plan(read_request({"suite": name}, catalog), catalog, fleet) for name in ("more", "acceptance"))
+    more, plain = (
+        plan_request(read_request({"suite": name}, catalog), fleet, catalog=catalog) for name in ("more", "acceptance")
+    )
     assert (more.checks[:-1], more.checks[-1].entry) == (plain.checks, "diagnostics/dcgm-level3")
 
 

@@ -2,10 +2,7 @@ import json
 
 import pytest
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
-from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.objects.naming import (
-    JobKey,
-    RunIdentity,
-)
+from ansible_collections.readiness.gpu.plugins.module_utils.model.job import JobKey, RunIdentity
 from hypothesis import given
 from hypothesis import strategies as st
 from support.builders import RDMA, category, document, manifests, node, nodes, plan
@@ -61,7 +58,12 @@ def test_one_rank_is_no_test():
     suite = plan(None, nodes(2, 1))
     assert [check.variant for check in suite.checks] == ["inventory", "nccl-all-reduce", "inventory"]
     assert "nccl-loopback-nvswitch is left out" in suite.notes[0]
-    assert [bool(check.gap) for check in plan(None, nodes(1, 1)).checks] == [False, True, True, False]
+    lone = plan(None, nodes(1, 1))
+    assert [(check.variant, check.gap) for check in lone.checks] == [
+        ("inventory", None),
+        ("matmul", None),
+        ("inventory", None),
+    ]
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from ansible_collections.readiness.gpu.plugins.module_utils.documents.options im
 from ansible_collections.readiness.gpu.plugins.module_utils.documents.tailoring import Family, in_order
 from ansible_collections.readiness.gpu.plugins.module_utils.documents.target import Target
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
+from ansible_collections.readiness.gpu.plugins.module_utils.plan.fleet import Situation
 from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.fleet import nics
 from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.fleet.discovery import discover
 from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.fleet.survey import (
@@ -14,10 +15,7 @@ from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernete
     Survey,
     read_slices,
 )
-from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.fleet.tailoring import (
-    Situation,
-    tailor,
-)
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.fleet.tailoring import tailor
 from support import ROOT
 from support.builders import CATALOG
 from support.platforms import (
@@ -51,7 +49,7 @@ def tailored(site, family="mpi", *, objects=None, survey=None, platform=None, fa
     first, given = nodes[0], Options.model_validate(options)
     gpus = given.gpus_per_node or first.gpus
     facts = (family, first.platform, first.architecture, fabric, nodes, gpus, given, uses_nics, survey or site.survey)
-    return tailor(Situation(*facts), CATALOG)
+    return tailor(Situation(*facts[:-1]), CATALOG, facts[-1])
 
 
 def parts(tailoring, key):
@@ -73,16 +71,15 @@ def claimed(tailoring):
     return {request["deviceClassName"]: request["count"] for request in requests}
 
 
-def short(tailoring, nodes):
-    exclusions = nics.lacking(nodes, tailoring.nics, promised=False, unrequested=tailoring.unrequested_nics)
-    return [exclusion.node for exclusion in exclusions]
+def short(tailoring):
+    return [exclusion.node for exclusion in tailoring.unfit]
 
 
 @every_site
 def test_a_site_is_recognised_from_its_nodes(site):
     first, made = found(site)[0], tailored(site)
     assert (first.platform, first.architecture, first.gpus) == (site.platform, site.architecture, site.gpus)
-    assert (made.fabric, short(made, found(site))) == (site.fabric, [])
+    assert (made.fabric, short(made)) == (site.fabric, [])
     assert made.nics.rdma == bool(site.fabric or site.resources)
 
 
@@ -207,7 +204,7 @@ def test_aws_gb300_takes_roce_unless_only_efa_is_there_or_efa_is_stated():
     assert tailored(both).env["NCCL_NET_PLUGIN"] == "none"
     assert "NCCL_NET_PLUGIN" not in tailored(both, fabric="efa").env
     offline = tailored(bare, survey=Survey())
-    assert (claimed(offline), short(offline, found(bare))) == ({"roce.networking.k8s.aws": 8}, [])
+    assert (claimed(offline), short(offline)) == ({"roce.networking.k8s.aws": 8}, [])
     assert "are assumed" in offline.notes[0]
     assert claimed(tailored(bare)) == {}
 
@@ -236,12 +233,12 @@ def test_a_node_short_of_nics_that_no_limit_names_is_found():
     gcp = BY_NAME["gcp-h100"]
     objects = gcp.nodes(2)
     del objects[0]["status"]["allocatable"][f"{GKE}prod-gpu-nic-3"]
-    assert short(tailored(gcp, objects=objects), found(gcp, objects)) == ["n0"]
+    assert short(tailored(gcp, objects=objects)) == ["n0"]
     nscale = BY_NAME["nscale-b200"]
     slices = nscale.slices(2)
     slices[-1]["spec"]["devices"].pop()
     survey = Survey(devices=read_slices(slices))
-    assert short(tailored(nscale, survey=survey), found(nscale, survey=survey)) == ["n1"]
+    assert short(tailored(nscale, survey=survey)) == ["n1"]
 
 
 def test_nscale_claims_no_more_nics_than_gpus_and_has_its_own_dcgm():
@@ -362,4 +359,4 @@ def test_what_is_not_known_is_refused_by_name(site, given, words):
 
 def test_with_no_node_left_nothing_is_refused():
     options = Options.model_validate({"mlnxPerNode": 8})
-    assert tailor(Situation("mpi", "unknown", "unknown", "ib", [], 0, options, True), CATALOG).applied == []
+    assert tailor(Situation("mpi", "unknown", "unknown", "ib", [], 0, options, True), CATALOG, Survey()).applied == []

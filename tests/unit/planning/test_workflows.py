@@ -6,6 +6,7 @@ import pytest
 import yaml
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
 from ansible_collections.readiness.gpu.plugins.module_utils.plan.grouping import packed
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.objects.naming import labels_of
 from hypothesis import given
 from hypothesis import strategies as st
 from support import ROOT
@@ -42,7 +43,11 @@ def test_trainer_s_mpi_layout_becomes_pods_with_the_run_s_own_ssh():
     assert made.env["OMPI_MCA_orte_default_hostfile"] == "/tmp/readiness/hostfile"
     assert not re.search("mpi-ssh|readinessProbe|sshd", str(made.job))
     assert (made.check.retries, made.check.timeout, list(made.check.thresholds)) == (1, 600, ["busBandwidthGBps"])
-    assert (made.plan.title, made.plan.dependencies, made.check.overrides) == ("Workflow Report", [], [])
+    assert (made.plan.title, made.plan.specifics["dependencies"], made.check.tuning.overrides) == (
+        "Workflow Report",
+        [],
+        [],
+    )
 
 
 def test_the_train_job_beats_its_patches_which_beat_the_runtime():
@@ -131,7 +136,7 @@ def test_dependencies_are_conditional_and_a_compute_domain_is_each_job_s_own():
         {
             "apiVersion": "v1",
             "kind": "ConfigMap",
-            "metadata": {"name": "two-racks", "namespace": "gpu-readiness", "labels": made.manifests.run.labels},
+            "metadata": {"name": "two-racks", "namespace": "gpu-readiness", "labels": labels_of(made.manifests.run)},
         }
     ]
     template = made.pod["resourceClaims"][0]["resourceClaimTemplateName"]

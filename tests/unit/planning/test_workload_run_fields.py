@@ -36,7 +36,7 @@ EFFECTS = {
     "target": ({"nodeSelector": {"pool": "a"}}, lambda r: r.groups == [["n0", "n2"]]),
     "config": (
         {"inline": {"a.sh": "x"}},
-        lambda r: "/config" in r.mounts and r.plan.dependencies[0]["data"] == {"a.sh": "x"},
+        lambda r: "/config" in r.mounts and r.plan.specifics["dependencies"][0]["data"] == {"a.sh": "x"},
     ),
     "env": ([{"name": "TOKEN", "valueFrom": SECRET}], lambda r: r.env.get("TOKEN") == SECRET),
     "volumes": ([VOLUME], lambda r: VOLUME in r.pod["volumes"]),
@@ -65,7 +65,7 @@ EFFECTS = {
         {"labels": {"q": "a"}},
         lambda r: "q" in r.job["metadata"]["labels"] and "q" not in r.metadata["labels"],
     ),
-    "thresholds": ({"busBandwidthGBps": "value > 1"}, lambda r: r.check.thresholds and r.check.output == "nccl-tests"),
+    "thresholds": ({"busBandwidthGBps": "value > 1"}, lambda r: r.check.thresholds and r.check.kind == "nccl-tests"),
     "checkpoint": (
         {"storageSize": "1Gi", "maxRestarts": 2},
         lambda r: r.check.max_restarts == 2 and "/mnt/checkpoints" in r.mounts,
@@ -77,7 +77,7 @@ EFFECTS = {
     ),
     "bandwidthMeasurement": (
         {"logProfileRef": "nccl-loopback", "testType": "x"},
-        lambda r: (r.check.output, r.check.test_type) == ("nccl-tests", "x"),
+        lambda r: (r.check.kind, r.check.tuning.test_type) == ("nccl-tests", "x"),
     ),
     "overrides": ([{"when": {}, "jobTemplate": trainer(args=["-v"])}], lambda r: r.command == "sh -c true -v "),
 }
@@ -148,7 +148,7 @@ def test_config_and_checkpoint_in_their_other_forms():
         volumes=[volume],
         volumeMounts=[{"name": "mine", "mountPath": "/ckpt"}],
     )
-    assert (made.mounts["/config"]["configMap"], made.plan.dependencies) == (
+    assert (made.mounts["/config"]["configMap"], made.plan.specifics["dependencies"]) == (
         {"name": "theirs", "defaultMode": 0o755},
         [],
     )
@@ -211,7 +211,7 @@ def test_unpinned_is_one_job_among_the_usable_nodes():
 )
 def test_an_override_applies_when_all_its_terms_hold(when, holds):
     made = rendered(BY_NAME["aws-h100"].nodes(2), overrides=[{"when": when, "jobTemplate": trainer(image="new:1")}])
-    assert (made.container["image"] == "new:1", made.check.overrides) == (
+    assert (made.container["image"] == "new:1", made.check.tuning.overrides) == (
         holds,
         ["aws-efa", *["spec.overrides[0]"] * holds],
     )
@@ -241,7 +241,7 @@ def test_overrides_patch_in_order_and_leave_the_platform_s_variables():
     made = rendered(BY_NAME["aws-h100"].nodes(4), overrides=overrides, config={"inline": {"a": "1"}})
     assert [made.env.get(name) for name in ("GONE", "A", "B", "C", "FI_PROVIDER")] == [None, "1", "2", "3", "efa"]
     assert (made.pod["hostIPC"], made.check.repeats, made.groups) == (True, 3, [["n1", "n2"]])
-    assert made.plan.dependencies[0]["data"] == {"a": "1", "b": "2"}
+    assert made.plan.specifics["dependencies"][0]["data"] == {"a": "1", "b": "2"}
 
 
 def test_a_profile_comes_from_the_file_or_from_a_cluster_that_has_it():
@@ -260,7 +260,7 @@ def test_a_profile_s_container_is_the_one_whose_log_is_read():
     with pytest.raises(ReadinessError, match=r"containerName is tail\. Name one of the pod's containers: node"):
         plan(files, NODES)
     files[0]["spec"]["initContainers"] = [{"name": "tail", "image": "x", "restartPolicy": "Always"}]
-    assert plan(files, NODES).checks[0].log_container == "tail"
+    assert plan(files, NODES).checks[0].workload.specifics["log_container"] == "tail"
 
 
 def test_several_documents_make_one_run():

@@ -1,7 +1,7 @@
 """Single-node jobs, held against each other."""
 
 import pytest
-from ansible_collections.readiness.gpu.plugins.module_utils.checks.inventory import versions as fleet
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.kinds import all_kinds
 from support.probes import STANDARDS, Logged, named
 
 A = "gpu-0000"
@@ -10,7 +10,9 @@ A = "gpu-0000"
 def compared(probe, *faults, nodes=4, first=lambda log: log, every=lambda log: log):
     logs = [every(Logged(probe, *faults, nodes=(node,))) for node in range(nodes)]
     first(logs[0])
-    return fleet.compared([(log.nodes[0], log.assessed()) for log in logs], STANDARDS.cards.limits)
+    return all_kinds()[probe].hold_against_peers(
+        [(log.nodes[0], log.assessed()) for log in logs], STANDARDS.cards.limits
+    )
 
 
 def symptoms(*arguments, **options):
@@ -36,7 +38,9 @@ def test_half_the_host_link_is_named():
 def test_other_models_are_no_peers():
     logs = [Logged("matmul", nodes=(node,), gpu=gpu) for node, gpu in enumerate(("h100", "h100", "a100"))]
     logs[2].changing("product", None, digest="other")
-    found = fleet.compared([(log.nodes[0], log.assessed()) for log in logs], STANDARDS.cards.limits)
+    found = all_kinds()["matmul"].hold_against_peers(
+        [(log.nodes[0], log.assessed()) for log in logs], STANDARDS.cards.limits
+    )
     assert [(each.symptoms, each.gap) for each in found] == [([], None)] * 3
 
 

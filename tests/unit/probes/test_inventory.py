@@ -3,10 +3,10 @@
 import pytest
 from ansible_collections.readiness.gpu.plugins.filter.parse_xid import parse_xid
 from ansible_collections.readiness.gpu.plugins.module_utils.checks.inventory import counters
-from ansible_collections.readiness.gpu.plugins.module_utils.checks.inventory import versions as fleet
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.inventory.versions import find_differences
 from support import corpus
 from support.machine import all_links_up, listing
-from support.probes import STANDARDS, named
+from support.probes import named
 
 GPUS = ("1A", "9B")
 ALL_DOWN = "NVML: Unable to retrieve NVLink information as all links are inActive\n"
@@ -122,7 +122,7 @@ def test_a_node_whose_nvlinks_are_all_down_fails_beside_its_peers(machine):
     for node, links in (("a", all_links_up(*GPUS)), ("b", all_links_up(*GPUS)), ("c", down)):
         machine.answers(q=listing(*GPUS, model="NVIDIA H20"), nvlink=links)
         jobs.append((node, machine.assessed()))
-    assert [len(found.faults) for found in fleet.compared(jobs, STANDARDS.cards.limits)] == [0, 0, 2]
+    assert [len(found.faults) for found in find_differences(jobs)] == [0, 0, 2]
 
 
 def test_the_reported_nvlinks_fail_the_node(machine):

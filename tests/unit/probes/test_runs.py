@@ -159,7 +159,7 @@ def test_options_reach_the_probes_or_are_refused():
     gb200 = nodes(4, 4, labels={"nvidia.com/gpu.product": "NVIDIA-GB200"}, devices={RDMA: "63"})
     matmul, rails, training = plan(document(*asked), gb200).checks
     assert (matmul.workload.command[-1], matmul.timeout) == ("5400", 5700)
-    assert ("2097152" in rails.workload.command, rails.jobs, rails.workload.objects) == (True, 2, [])
+    assert ("2097152" in rails.workload.command, rails.jobs, rails.workload.specifics["objects"]) == (True, 2, [])
     assert (rails.workload.env["NCCL_MNNVL_ENABLE"], training.workload.env["NCCL_MNNVL_ENABLE"]) == ("0", "1")
     assert (training.workload.command[-2:], training.max_restarts) == (["--checkpoints", "/mnt/checkpoints"], 3)
     for wrong in (category("per-rail", enableMNNVL=True), category("tiny-gpt", saveInterval=5)):

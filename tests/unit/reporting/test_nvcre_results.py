@@ -93,7 +93,7 @@ REPORT = {
     "nodeResults?": [{"name": TEXT, "group": TEXT, "rack?": TEXT, "status": "Passed|Failed"}],
 }
 ADDED = {
-    "": "formatVersion simulated namespace runId startedAt endedAt launcher nodes fabricFaults fabric notes "
+    "": "formatVersion simulated namespace runId startedAt endedAt scheduler launcher nodes fabricFaults fabric notes "
     "suite findings heldNodes",
     ".categories": "measurements isolationRounds images sweep overrides testType goodput interruptions trials "
     "unrepeatedFailures fabric",

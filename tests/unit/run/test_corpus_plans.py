@@ -15,7 +15,9 @@ from support.documents import nodes_for
 def plan_offline(name, folder):
     text = corpus(name).read_text()
     params = {"state": "planned", "definition": text, "output_dir": str(folder), "nodes_file": "nodes.json"}
-    reply = certification(Call(params, CATALOG_DATA, nodes=json.dumps({"kind": "List", "items": nodes_for(text)})))
+    reply = certification(
+        Call(params, CATALOG_DATA, print, nodes=json.dumps({"kind": "List", "items": nodes_for(text)}))
+    )
     return reply, list(yaml.safe_load_all((folder / "manifests.yaml").read_text()))
 
 

@@ -1,16 +1,20 @@
 """Whether the start of a log may have been rotated away before anyone read it."""
 
 import time
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
 from ansible_collections.readiness.gpu.plugins.module_utils.documents.secrets import Secrets
 from ansible_collections.readiness.gpu.plugins.module_utils.engine.evidence import LogReader
-from ansible_collections.readiness.gpu.plugins.module_utils.engine.following import lost_start
 from ansible_collections.readiness.gpu.plugins.module_utils.logs.scans import Profiles, Scans
 from ansible_collections.readiness.gpu.plugins.module_utils.model.state import LogState
 from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.api.logs import LogSource
 from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.api.views import Pod
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.jobs.pod_logs import (
+    PodLog,
+    lost_start,
+)
 
 START = 1767323040
 STARTED, FINISHED = "2026-01-02T03:04:00Z", "2026-01-02T03:04:50Z"
@@ -44,7 +48,8 @@ def test_only_an_unwatched_start_counts_as_lost(readings, finished, lost, tmp_pa
 
         clock[0] = START + begins
         client = SimpleNamespace(stream=lambda *_, blocks=blocks, **__: SimpleNamespace(blocks=blocks))
-        reader = LogReader(client, LogSource("n", "p", "c"), tmp_path / "log", state, Profiles(), Secrets.within([]))
+        opening = partial(PodLog, client, LogSource("n", "p", "c"), "n0")
+        reader = LogReader(opening, tmp_path / "log", state, Profiles(), Secrets.within([]))
         reader.read()
         state = reader.state
     assert lost_start(state, Pod("p", started=STARTED, finished=finished)) == (lost and (START, START + lost))

@@ -5,16 +5,16 @@ import pytest
 from ansible_collections.readiness.gpu.plugins.module_utils.documents.request import Timeouts
 from ansible_collections.readiness.gpu.plugins.module_utils.engine.collecting import Collecting
 from ansible_collections.readiness.gpu.plugins.module_utils.logs.scans import Scans
+from ansible_collections.readiness.gpu.plugins.module_utils.model.job import JobKey
 from ansible_collections.readiness.gpu.plugins.module_utils.model.results import Ending
 from ansible_collections.readiness.gpu.plugins.module_utils.model.state import ActiveJob, LogState
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.base import Sighting, Waiting
 from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.api.views import Event, Pod
 from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.jobs.observing import (
-    Sighting,
-    Waiting,
+    PodsOfJob,
     observe,
     pull_failure,
 )
-from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.objects.naming import JobKey
 from support import DATA
 from support.builders import document, nodes, plan
 
@@ -34,7 +34,7 @@ def watch(*moments, events=None, each=False):
     """What the loop makes of the last of several (time, pods) moments of a job with a timeout of 100 s."""
     job = ActiveJob(JobKey(0, 0, 0), launched=1, created=True)
     return [
-        observe(job, Sighting("job", 2, ["n0", "n1"], "img", pods, events or {}, "job", each), 100, TIMEOUTS, now)
+        observe(job, PodsOfJob("job", 2, ["n0", "n1"], "img", pods, events or {}, "job", each), 100, TIMEOUTS, now)
         for now, pods in moments
     ][-1]
 
@@ -139,7 +139,8 @@ def test_a_sweep_that_has_ended_waits_for_its_pod_s_status(lines, silent, stalle
     since = time.time() - silent
     job = ActiveJob(JobKey(0, 0, 0), since, running_since=since, logs={0: LogState(log)})
     job.marks, job.progressed = log.nccl.rows, since
-    assert bool(Collecting(SimpleNamespace(plan=made, journal=SimpleNamespace(results=[]))).stall(job, [])) == stalled
+    context = SimpleNamespace(plan=made, journal=SimpleNamespace(results=[]), state=SimpleNamespace(active=[]))
+    assert bool(Collecting(context, None).stall(job, Sighting(Waiting("it")))) == stalled
 
 
 @pytest.mark.parametrize("each", [True, False])

@@ -4,10 +4,10 @@ import itertools
 
 import pytest
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
+from ansible_collections.readiness.gpu.plugins.module_utils.model.health import HealthFinding
 from ansible_collections.readiness.gpu.plugins.module_utils.model.results import Judgement
 from ansible_collections.readiness.gpu.plugins.module_utils.reports.results_file import build_report
 from ansible_collections.readiness.gpu.plugins.module_utils.reports.text import render_report
-from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.fleet.health import HealthFinding
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import ROOT

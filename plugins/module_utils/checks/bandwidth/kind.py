@@ -2,20 +2,13 @@
 
 from __future__ import annotations
 
-from ...documents.standards import Action
+from ...documents.standards import Action, Limits
 from ...errors import counted
 from ...logs.probes import Memory
-from ...model.assessment import (
-    LINK,
-    MEMORY,
-    Assessment,
-    Probed,
-    against_peak,
-    against_stated,
-    gpu_name,
-    of_gpu,
-    shortfall,
-)
+from ...model.assessment import Assessment, gpu_name
+from ..shared.probe_comparison import Assessed, find_slow_gpus
+from ..shared.probe_kind import ProbeKind
+from ..shared.symptoms import LINK, MEMORY, Probed, against_peak, against_stated, of_gpu, shortfall
 
 WITHIN, TO_DEVICE, TO_HOST = "deviceMemoryGBps", "hostToDeviceGBps", "deviceToHostGBps"
 _PCIE = (
@@ -32,7 +25,7 @@ SLOW: dict[str, tuple[str, str, Action]] = {
 }
 
 
-def assess(job: Probed) -> Assessment:
+def _assess(job: Probed) -> Assessment:
     cards, records = job.standards.cards, sorted(job.scan.all(Memory), key=lambda each: each.gpu)
     symptoms, measurements, stated = [], [], job.standards.stated
     for record in records:
@@ -61,3 +54,20 @@ def _unchecked(record: Memory) -> str | None:
         return None
     sizes = f"{record.checked / 2**30:.0f} of its {record.installed / 2**30:.0f} GiB"
     return f"{gpu_name(record.gpu, record.uuid)} had only {sizes} checked. Stop the process that holds the rest."
+
+
+class MemoryBandwidth(ProbeKind):
+    name = "bandwidth"
+    owed = Memory
+    searched = True
+    limit_advice = "certify_expect.host_bandwidth to what a healthy GPU copies from its host, in GB/s"
+
+    def assess(self, job: Probed) -> Assessment:
+        return _assess(job)
+
+    def hold_against_peers(self, jobs: Assessed, limits: Limits) -> list[Assessment]:
+        gaps = dict.fromkeys((TO_DEVICE, TO_HOST), max(limits.peer_gap, limits.host_gap))
+        return find_slow_gpus(jobs, SLOW, gaps | {WITHIN: limits.peer_gap})
+
+
+KIND = MemoryBandwidth()

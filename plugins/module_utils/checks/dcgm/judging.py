@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ...errors import counted, some
@@ -14,9 +14,9 @@ from ...logs.dcgm_causes import was_busy
 from ...logs.dcgm_summary import summarise_runs
 from ...model.plan import Check
 from ...model.results import Ending, Judgement
-from ...plan.screening import HARDWARE
-from ...reasons import GPU_BUSY, WORKLOAD_FAILED
+from ...reasons import GPU_BUSY, HARDWARE, WORKLOAD_FAILED
 from ...units import format_duration
+from ..base import details_of
 
 Summary = Mapping[str, Any]
 _SERIAL = re.compile(r'"serial_num"\s*:\s*"0*([1-9]\d{5,})"')  # cards without one give zeros or a placeholder
@@ -25,10 +25,16 @@ _ENTITY = re.compile(r'"entity_id"\s*:\s*(\d{1,4})\b')
 _OLD_NAMES = {"gpu_memory": "memory"}
 _REPORTED_AN_ERROR = 226  # dcgmi's exit code for any finding that asks for no isolation, advice included
 _USE_A_HOST_ENGINE = (
-    "Turn on the GPU Operator's standalone DCGM (dcgm.enabled=true), or set dcgmHost to an address that leads to each "
-    "node's own engine."
+    "Start the service nvidia-dcgm or the GPU Operator's standalone DCGM (dcgm.enabled=true), or set dcgmHost to an "
+    "address that leads to each node's own engine."
 )
-_OWN_ENGINE = "No DCGM host engine answered, so dcgmi ran one in its own unprivileged pod, on that pod's GPUs alone."
+_OWN_ENGINE = "No DCGM host engine answered, so dcgmi ran one of its own, without privileges, on the job's GPUs alone."
+
+
+@dataclass(frozen=True)
+class DcgmDetails:
+    required_tests: list[str]
+    needs_host_engine: bool = False  # the user named one, so dcgmi's own will not do
 
 
 def judge(check: Check, ending: Ending, scan: DcgmScan) -> Judgement:
@@ -40,7 +46,7 @@ def judge(check: Check, ending: Ending, scan: DcgmScan) -> Judgement:
     notes = [f"DCGM advises: {advice[0]}"] if advice else []
     if not scan.own_engine:
         return replace(judgement, notes=notes)
-    if judgement.status == "passed" and check.needs_host_engine:
+    if judgement.status == "passed" and details_of(check, DcgmDetails).needs_host_engine:
         message = f"The DCGM host engine at dcgmHost did not answer, so dcgmi ran one of its own. {_USE_A_HOST_ENGINE}"
         judgement = Judgement("unproven", "HostEngineMissing", message)
     elif judgement.status == "unproven":
@@ -112,7 +118,7 @@ def _skipped(summary: Summary, check: Check) -> str | None:
         passed.setdefault(_OLD_NAMES.get(name, name), set()).update(gpus)
     missing = [
         f"{name} ({len(passed.get(name, ()))} of {check.workload.gpus} GPUs)"
-        for name in check.required_tests
+        for name in details_of(check, DcgmDetails).required_tests
         if len(passed.get(name, ())) < check.workload.gpus or name in summary["partly_skipped_tests"]
     ]
     if not missing:

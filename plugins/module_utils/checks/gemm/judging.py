@@ -3,36 +3,40 @@
 from __future__ import annotations
 
 import statistics
-from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from ...documents.catalog import Signature
 from ...errors import counted, some
 from ...logs.components import ComponentScan, Series
 from ...model.measurement import Measurement
 from ...model.results import Degraded, Judgement
-from ...plan.screening import HARDWARE
-from ...reasons import NOT_STARTED, THRESHOLD_VIOLATION, WORKLOAD_FAILED
+from ...reasons import HARDWARE, NOT_STARTED, THRESHOLD_VIOLATION, WORKLOAD_FAILED
+from ..base import details_of
 from ..ended import Ended
-from ..shared import exit_status as workload
+from ..shared.exit_status import judge_by_exit
 
 
-def judge(job: Ended, signatures: Sequence[Signature]) -> Judgement:
-    scan, floor = job.first.components or ComponentScan(), job.check.floor_tflops
+@dataclass(frozen=True)
+class GemmDetails:
+    floor_tflops: float | None = None
+    floor_origin: str = "catalog"
+
+
+def judge(job: Ended) -> Judgement:
+    scan, floor = job.first.own or ComponentScan(), details_of(job.check, GemmDetails).floor_tflops
     gpus = sorted(scan.series.values(), key=lambda series: series.index)
     measurements = [_measurement(series, job) for series in gpus if series.values]
     broken = [
         f"GPU {s.index} ({s.component}) gave no result in {s.errors} of {s.samples} samples." for s in gpus if s.errors
     ]
     if job.check.workload.own:
-        judgement = workload.judge(job, signatures)
+        judgement = judge_by_exit(job)
         if judgement.status == "passed" and (broken or not gpus):
             status = Judgement("failed", WORKLOAD_FAILED) if broken else Judgement("unproven", "NotMeasured")
             judgement = replace(status, message=" ".join(broken) or "Its log has no NVCRE_ROW line.")
         return replace(judgement, measurements=judgement.measurements + measurements)
     if not measurements:
         message = f"The soak gave no result on any GPU. {job.failure or ''} See its log.".replace("  ", " ")
-        return job.setup_fault(signatures) or Judgement("unproven", NOT_STARTED, message)
+        return job.setup_fault() or Judgement("unproven", NOT_STARTED, message)
     slow = [
         f"GPU {m.gpu} sustained {m.value:g} TFLOP/s, below the floor of {floor:g}."
         for m in measurements
@@ -55,16 +59,24 @@ def _measurement(series: Series, job: Ended) -> Measurement:
     sustained = round(statistics.median(series.values[len(series.values) * 3 // 4 :]), 6)
     if job.check.workload.own:
         return Measurement(series.name, sustained, series.unit, None, None, gpu=series.index)
-    floor = job.check.floor_tflops
+    floor = details_of(job.check, GemmDetails).floor_tflops
     limit, passed = (f"value >= {floor:g}", sustained >= floor) if floor else (None, None)
-    return Measurement("sustainedTFLOPS", sustained, "TFLOP/s", limit, passed, job.check.floor_origin, series.index)
+    return Measurement(
+        "sustainedTFLOPS",
+        sustained,
+        "TFLOP/s",
+        limit,
+        passed,
+        details_of(job.check, GemmDetails).floor_origin,
+        series.index,
+    )
 
 
 def _gap_in_proof(scan: ComponentScan, gpus: int) -> str | None:
     if scan.announced is None:
         return "Its log is cut off: it ends before the soak's closing line."
     if len(scan.series) < gpus:
-        return f"Its log shows {counted(len(scan.series), 'GPU')}, not the {gpus} that the pod was given."
+        return f"Its log shows {counted(len(scan.series), 'GPU')}, not the {gpus} that the job was given."
     if short := [str(series.index) for series in scan.series.values() if series.samples < scan.announced]:
         return f"Its log lacks some of the {scan.announced} samples of GPU {some(short)}."
     return None

@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from ...documents.standards import Action
-from ...model.assessment import Details, Inventory, Symptom, gpu_name, of_link
+from ...model.assessment import Details, Inventory, Symptom, gpu_name
+from ...model.plan import Plan
+from ...model.results import JobResult
+from ..shared.probe_comparison import assessment_of, reassessed
+from ..shared.symptoms import of_link
 
 # Any other counter that grows is a warning.
 _FAILING: dict[str, Action] = {
@@ -26,7 +31,7 @@ def unseen(before: Inventory, after: Inventory) -> str | None:
 
 def changes(node: str, before: Inventory, after: Inventory) -> Iterator[Symptom]:
     gpus, ports = {gpu.uuid: gpu for gpu in after.gpus}, {port.name: port for port in after.ports}
-    # A pod that takes only some of a node's GPUs may get others the next time.
+    # A job that takes only some of a node's GPUs may get others the next time.
     fewer = 0 < len(after.gpus) < len(before.gpus)
     for old in before.gpus:
         name, details = gpu_name(old.index, old.uuid), Details(old.uuid)
@@ -51,3 +56,17 @@ def _growth(before: Mapping[str, int], after: Mapping[str, int]) -> Iterator[tup
     for name, count in after.items():
         if count > before.get(name, count):
             yield f"its count of {name} rose from {before[name]} to {count} under load.", _FAILING.get(name)
+
+
+def before_and_after_load(plan: Plan, results: list[JobResult], before: dict[str, Inventory]) -> list[JobResult]:
+    """Holds each inventory against the node's last one, which it then replaces in `before`."""
+    held = []
+    for result in results:
+        found, node = assessment_of(result), result.nodes(plan)[0]
+        if found.inventory and not found.gap:
+            if node in before:
+                grown, gap = changes(node, before[node], found.inventory), unseen(before[node], found.inventory)
+                result = reassessed(result, replace(found.showing(grown), gap=gap))
+            before[node] = found.inventory
+        held.append(result)
+    return held

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ...documents.standards import Action, Cards
 from ...errors import counted
 from ...logs.nvidia_smi import Gpu
-from ...model.assessment import LINK, MEMORY
+from ..shared.symptoms import LINK, MEMORY
 
 Remark = tuple[str, str, Action | None]  # its topic, what to say after the GPU's name, and the action if it fails
 _BRAKES = {

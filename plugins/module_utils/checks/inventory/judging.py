@@ -10,21 +10,12 @@ from ...logs.addresses import guid, pci_address
 from ...logs.nvidia_smi import Gpu, read_element, with_lost_gpus
 from ...logs.nvlink import Links, read_links
 from ...logs.xid import slot
-from ...model.assessment import (
-    LINK,
-    Assessment,
-    Details,
-    InstalledGpu,
-    InstalledPort,
-    Inventory,
-    Probed,
-    Symptom,
-    gpu_name,
-)
+from ...model.assessment import Assessment, Details, InstalledGpu, InstalledPort, Inventory, Symptom, gpu_name
+from ..shared.symptoms import LINK, Probed
 from . import gpu_state, kernel_log
 
 _CUDA_ADVICE = {
-    None: "Check that the NVIDIA container runtime is in use.",
+    None: "Check the driver's libraries, and in a container that the NVIDIA container runtime is in use.",
     802: "Check that the fabric manager runs, in the driver's version.",
     803: "Check that the driver's libraries and its kernel module have the same version.",
 }
@@ -89,7 +80,7 @@ def _read_gpus(job: Probed) -> tuple[list[Gpu], dict[str, Links], list[str]]:
 
 def _unproven(job: Probed, gpus: Sequence[Gpu], links: dict[str, Links]) -> Iterator[str]:
     if not gpus:
-        yield "Its pod has no nvidia-smi. Check NVIDIA_DRIVER_CAPABILITIES for 'utility'."
+        yield "It found no nvidia-smi. Check PATH, or in a container NVIDIA_DRIVER_CAPABILITIES for 'utility'."
     if not job.scan.first(probes.Cuda):
         yield "Its log does not show that CUDA starts."
     for gpu in gpus:

@@ -8,8 +8,9 @@ from ...logs import probes
 from ...logs.addresses import pci_address
 from ...logs.nvidia_smi import Gpu
 from ...logs.xid import Xid, read_errors, read_identities, slot
-from ...model.assessment import Assessment, Details, Probed, Symptom, gpu_name
+from ...model.assessment import Assessment, Details, Symptom, gpu_name
 from ...units import parse_duration
+from ..shared.symptoms import Probed
 
 _LONGEST_LINE = 400
 
@@ -24,7 +25,7 @@ def assess(job: Probed, gpus: Sequence[Gpu]) -> Assessment:
         f"A line of its kernel log cannot be read: {line[:120]!r}." for at, line in found.cut.items() if at in recent
     ]
     for position, xid in found.xids.items():
-        kind, gpu = xids.of(xid), by_slot.get(xid.pci) if xid.pci else None
+        kind, gpu = xids.of(xid.kind, xid.code, xid.message), by_slot.get(xid.pci) if xid.pci else None
         whose = ", which applications cause" if kind.severity == "application" else ""
         when, action = ("", kind.action) if position in recent else (f" over {xids.recent} ago", None)
         message = f"{_sender(xid, gpu)} logged {xid.kind} {xid.code}{when}: {kind.meaning}{whose}."
@@ -57,4 +58,7 @@ def _sender(xid: Xid, gpu: Gpu | None) -> str:
 def _unread(job: Probed) -> Iterator[str]:
     for each in job.scan.all(probes.Unread):
         if each.what == "Xids":
-            yield f"Xids would go unseen: {each.why}. That takes the capability SYSLOG, or root."
+            yield (
+                f"Xids would go unseen: {each.why}. That takes the capability SYSLOG, or root: set ansible_become "
+                "for SSH hosts, or certify_sudo on Slurm."
+            )

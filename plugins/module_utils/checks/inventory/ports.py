@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from ...errors import counted
-from ...model.assessment import InstalledPort, Inventory, Symptom, of_link
+from ...model.assessment import InstalledPort, Inventory, Symptom
+from ..shared.symptoms import of_link
 
 Ports = Sequence[InstalledPort]
 

@@ -32,6 +32,7 @@ def of_nvidia_smi(text: str, standards: Standards) -> dict[str, Any]:
 
 def of_kernel_log(text: str, standards: Standards) -> list[dict[str, Any]]:
     return [
-        asdict(xid) | standards.xids.of(xid).model_dump(include={"severity", "meaning", "action"})
+        asdict(xid)
+        | standards.xids.of(xid.kind, xid.code, xid.message).model_dump(include={"severity", "meaning", "action"})
         for xid in read_kernel_log(text)
     ]

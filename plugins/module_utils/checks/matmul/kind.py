@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import statistics
 
-from ...documents.standards import Action
+from ...documents.standards import Action, Limits
 from ...errors import counted, some
 from ...logs.probes import Product, Sample
-from ...model.assessment import Assessment, Probed, against_peak, against_stated, of_gpu, shortfall
+from ...model.assessment import Assessment
 from ...model.measurement import Measurement
+from ..shared.digests import find_corrupting_gpus
+from ..shared.probe_comparison import Assessed, find_slow_gpus
+from ..shared.probe_kind import ProbeKind
+from ..shared.symptoms import Probed, against_peak, against_stated, of_gpu, shortfall
 
 SUSTAINED = "matmulTFLOPS"
 SLOW: tuple[str, str, Action] = ("sustained", "Check its power limit, clocks and cooling first.", "replace")
 
 
-def assess(job: Probed) -> Assessment:
+def _assess(job: Probed) -> Assessment:
     products, samples = sorted(job.scan.all(Product), key=lambda each: each.gpu), job.scan.all(Sample)
     symptoms, measurements, cut = [], [], []
     for product in products:
@@ -55,3 +59,22 @@ def _measure(job: Probed, product: Product, values: list[float]) -> tuple[Measur
     # Small passively cooled cards slow down by design, and the catalog lists none of them.
     limit, passed = (f"value <= {most:g}", decay <= most) if card.tflops else (None, None)
     return speed, Measurement("matmulDecay", decay, "", limit, passed, "catalog", product.gpu)
+
+
+class Matmul(ProbeKind):
+    name = "matmul"
+    owed = Product
+    spare_seconds = 300
+    searched = True
+    unit = "TFLOP/s"
+    limit_advice = "certify_expect.gpu_tflops to what a healthy GPU sustains"
+
+    def assess(self, job: Probed) -> Assessment:
+        return _assess(job)
+
+    def hold_against_peers(self, jobs: Assessed, limits: Limits) -> list[Assessment]:
+        held = find_slow_gpus(jobs, {SUSTAINED: SLOW}, {SUSTAINED: limits.peer_gap})
+        return find_corrupting_gpus([(node, found) for (node, _), found in zip(jobs, held, strict=True)])
+
+
+KIND = Matmul()

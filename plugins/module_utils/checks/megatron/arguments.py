@@ -3,31 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
-from kubernetes.utils.quantity import parse_quantity
-
 from ...documents.catalog import Catalog
-from ...documents.options import Options, Resources
+from ...documents.options import Options
 from ...errors import ReadinessError
-from ...model.plan import CONTAINER, JOB_GPUS, Object, Training
-from ...schedulers.kubernetes.fleet.nodes import Node
-from ...schedulers.kubernetes.objects.storage import CHECKPOINTS, mounts
+from ...model.job import CHECKPOINTS, JOB_GPUS
+from ...model.plan import Training
 
-OPTIONS = ("maxSteps", "exitDurationMins", "startupStallTimeoutSeconds", "resources", "sourceRepo", "enableCheckpoint")
-CHECKPOINT_OPTIONS = (
-    "storageSize",
-    "storageClassName",
-    "saveInterval",
-    "saveRetainInterval",
-    "saveTopK",
-    "maxRestarts",
-)
 _ENDLESS = 1_000_000  # steps
 _STALL_MULTIPLIER = 3
 _STALL_MARGIN = 20.0
-_MOST_REQUESTED = {"cpu": 64, "memory": 500 << 30}
 
 
 @dataclass(frozen=True)
@@ -74,15 +61,6 @@ class Megatron:
             seconds=options.exit_duration_mins and 60.0 * options.exit_duration_mins,
         )
 
-    def pod(self, nodes: Sequence[Node]) -> list[Object]:
-        env = {"READINESS_PREPARE": "megatron.sh", "READINESS_SOURCE_REPO": self.options.source_repo}
-        container = {
-            "name": CONTAINER,
-            "env": [{"name": name, "value": value} for name, value in env.items() if value],
-            "resources": _resources(self.options.resources or Resources(), nodes),
-        }
-        return [{"spec": {"containers": [container]}}, *mounts(self.options)]
-
     @property
     def _steps(self) -> int:
         steps = self.options.max_steps
@@ -110,17 +88,3 @@ class Megatron:
         if value and (not value.isdecimal() or len(value) > 9 or not int(value)):
             raise ReadinessError(f"env: {name} should be a count above zero, not '{value}'.")
         return int(value) if value else usual
-
-
-def _resources(given: Resources, nodes: Sequence[Node]) -> Object:
-    """By default half of the smallest node is requested, which leaves room for its daemons, and all may be used."""
-    limits = given.limits.model_dump(exclude_none=True)
-    requests = {}
-    sizes: dict[str, list[float]] = {"cpu": [node.cpus for node in nodes], "memory": [node.memory for node in nodes]}
-    for name, most in _MOST_REQUESTED.items():
-        half = min(sizes[name], default=0) / 2
-        amount = min(half, most, parse_quantity(limits[name]) if name in limits else most)
-        if amount:
-            requests[name] = f"{int(amount * 1000)}m" if name == "cpu" else f"{int(amount) >> 20}Mi"
-    requests |= given.requests.model_dump(exclude_none=True)
-    return {"limits": limits} | ({"requests": requests} if requests else {})

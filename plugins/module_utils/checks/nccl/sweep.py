@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ...units import parse_size
+from ..shared.flags import with_flags
 
 _UNTIMED = 3  # about so many passes over each size go to warming up and checking values
 _HOP_SECONDS = 50e-6
@@ -55,15 +56,8 @@ class Sweep:
 
 
 @dataclass(frozen=True)
-class Allowance:
-    """The time that each job's load may take."""
-
-    seconds: float
-    whole: Sweep | None = None  # before it was cut; None for training
-    longest: float | None = None  # of training or a probe, before it was cut
-    piloted: bool = False  # the cut rests on a pilot's speed, and no longer on a guess
-
-
-def with_flags(command: Sequence[str], values: dict[str, str]) -> list[str]:
-    """Replaces the values of flags that the command has."""
-    return [values.get(before, word) for before, word in zip(["", *command], command, strict=False)]
+class NcclDetails:
+    collective: str = ""
+    max_bytes: int | None = None  # None: fixed by the command
+    cycles: int = 1
+    whole: list[int] | None = None  # the fields of its sweep before it was cut

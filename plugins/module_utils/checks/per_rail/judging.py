@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from ...errors import counted
 from ...limits.peers import floor_among
 from ...logs.probes import Rail, RailEnd, Start
-from ...model.assessment import CABLE, Assessment, Details, Probed, Symptom, of_link, shortfall
+from ...model.assessment import Assessment, Details, Symptom
 from ...model.measurement import Measurement
-from ..collectives.kind import ALL_REDUCE, bus_bandwidth
+from ..shared.bus_bandwidth import ALL_REDUCE, bus_bandwidth
+from ..shared.symptoms import CABLE, Probed, of_link, shortfall
 
 METRIC = "railBusGBps"
 
@@ -43,7 +44,7 @@ def assess(job: Probed) -> Assessment:
         measurements=measurements,
         unread=[]
         if named
-        else ["NIC names: the pods see no InfiniBand or RoCE device, so each GPU used NCCL's choice"],
+        else ["NIC names: the job sees no InfiniBand or RoCE device, so each GPU used NCCL's choice"],
     )
 
 

@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
-from ...documents.catalog import Signature
 from ...logs.training_summary import mean_bandwidths
 from ...model.results import Judgement
 from ...reasons import STALLED, WORKLOAD_FAILED
 from ..ended import Ended
-from ..nccl.judging import judge_bandwidth, wrong_values
+from .bus_bandwidth import judge_bandwidth, wrong_values
 
 
-def judge(job: Ended, signatures: Sequence[Signature]) -> Judgement:
+def judge_by_exit(job: Ended) -> Judgement:
     if wrong := wrong_values(job.first.nccl):
         return Judgement("failed", WORKLOAD_FAILED, wrong, corrupt=True)
-    if (job.failure or job.wrong_network) and (fault := job.setup_fault(signatures)):
+    if (job.failure or job.wrong_network) and (fault := job.setup_fault()):
         return fault
     if job.failure:
         return Judgement("failed", STALLED if job.ending.kind == "stalled" else WORKLOAD_FAILED, job.failure)

@@ -7,38 +7,36 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ...errors import ReadinessError, some
-from ...logs.probes import FORMAT, End, Error, Exchanges, Memory, OfGpu, ProbeScan, Product, Start, Trained
-from ...model.assessment import Assessment, Probed, Symptom
-from ..bandwidth import kind as bandwidth
-from ..collectives import kind as collectives
-from ..inventory import judging as inventory
-from ..matmul import kind as matmul
-from ..per_rail import judging as rails
-from ..tiny_gpt import judging as tiny_gpt
+from ...logs.probes import FORMAT, End, Error, OfGpu, ProbeScan, Start
+from ...model.assessment import Assessment, Symptom
+from .symptoms import Probed
 
-# Each probe's judge, and the record that every GPU owes.
-_JUDGES: dict[str, tuple[Callable[[Probed], Assessment], type[OfGpu] | None]] = {
-    "inventory": (inventory.assess, None),
-    "matmul": (matmul.assess, Product),
-    "bandwidth": (bandwidth.assess, Memory),
-    "collectives": (collectives.assess, Exchanges),
-    "per_rail": (rails.assess, None),
-    "tiny_gpt": (tiny_gpt.assess, Trained),
-}
 # These can come by chance too. Any other error may be the echo of a peer's.
 _OF_THE_GPU = re.compile(r"unspecified launch failure|illegal instruction|hardware stack error")
 
 
-def assess(probe: str, job: Probed, failure: str | None, others: Sequence[ProbeScan] = ()) -> Assessment:
-    """`failure` is what the job's ending says against it, and `others` are the other pods' logs."""
+def assess_fully(
+    judge: Callable[[Probed], Assessment],
+    owed: type[OfGpu] | None,
+    job: Probed,
+    failure: str | None,
+    scans: Sequence[ProbeScan],
+) -> Assessment:
+    """`owed` is the record that every GPU must give, `failure` what the job's ending says, and `scans` all its logs."""
     try:
-        return _assess(probe, job, failure, [error for scan in (job.scan, *others) for error in scan.all(Error)])
+        return _assess(judge, owed, job, failure, [error for scan in scans for error in scan.all(Error)])
     except (ValueError, ReadinessError) as error:
         return Assessment(failure=failure, gap=f"Its log is in an unknown format: {' '.join(str(error).split())[:200]}")
 
 
-def _assess(probe: str, job: Probed, failure: str | None, errors: list[Error]) -> Assessment:
-    (judge, owed), start = _JUDGES[probe], job.scan.first(Start)
+def _assess(
+    judge: Callable[[Probed], Assessment],
+    owed: type[OfGpu] | None,
+    job: Probed,
+    failure: str | None,
+    errors: list[Error],
+) -> Assessment:
+    start = job.scan.first(Start)
     if start and start.format != FORMAT:
         return Assessment(gap=f"Its log has format {start.format}, and this release reads format {FORMAT}.")
     records = job.scan.all(owed) if owed else []
@@ -70,7 +68,7 @@ def _of_error(error: Error) -> tuple[Symptom | None, Symptom | None]:
     """As a symptom, or else as a lead."""
     said = error.message.rstrip(".")
     if not error.working:
-        message = f"Its pod was given GPU {error.gpu}, but CUDA cannot open it ({said})."
+        message = f"Its job was given GPU {error.gpu}, but CUDA cannot open it ({said})."
         return Symptom(error.node, message, "fix configuration", error.gpu), None
     met = Symptom(error.node, f"GPU {error.gpu} met {said}.", "reset", error.gpu)
     return (met, None) if "uncorrectable ECC" in said else (None, met if _OF_THE_GPU.search(said) else None)

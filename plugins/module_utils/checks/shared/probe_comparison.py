@@ -1,74 +1,57 @@
-"""What the probes' jobs show when taken together: among peers, before and after the load, and along a rail."""
+"""What the probes' jobs show when taken together: among peers, and along a rail."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ...documents.standards import Standards
+from ...documents.standards import Action
 from ...errors import some
-from ...model.assessment import Assessment, Inventory
+from ...limits.peers import floor_among
+from ...model.assessment import Assessment, Details, Symptom
+from ...model.measurement import Comparison, Measurement
 from ...model.plan import Plan
 from ...model.ports import shared_rails
 from ...model.results import JobResult
-from ...schedulers.kubernetes.objects.naming import JobKey
 from ...search.findings import FABRIC_FAULT, FabricFault, rail_name
-from ..inventory import counters
-from ..inventory import versions as fleet
 from .probe_judgement import with_assessment
+from .symptoms import DEVIATIONS
+
+Assessed = Sequence[tuple[str, Assessment]]  # the jobs of one node each, with that node
+Slowness = Mapping[str, tuple[str, str, Action]]  # by metric: what the GPU does at that speed, advice, and the action
 
 
-def across_jobs(plan: Plan, results: Sequence[JobResult]) -> list[JobResult]:
+def assessed_by_check(plan: Plan, results: Sequence[JobResult]) -> list[list[JobResult]]:
+    """Return the results that have an assessment, each check's with those of its stages, in the checks' order."""
     checks: dict[int, list[JobResult]] = defaultdict(list)
     for result in sorted(results, key=lambda result: result.key):
         if result.judgement.assessment:
             checks[plan.parent(result.key.check)].append(result)
-    changed: dict[JobKey, JobResult] = {}
-    before: dict[str, Inventory] = {}
-    for index in sorted(checks):
-        own = _after_load(plan, _among_peers(plan, index, checks[index]), before)
-        changed |= {result.key: result for result in _on_rails(plan, own)}
-    return [changed.get(result.key, result) for result in results]
+    return [checks[index] for index in sorted(checks)]
 
 
-def _among_peers(plan: Plan, index: int, results: list[JobResult]) -> list[JobResult]:
-    check = plan.checks[index]
-    if not check.probe or check.workload.start != "alone":
-        return results
-    jobs = [
-        (result.nodes(plan)[0], replace(_of(result), measurements=result.judgement.measurements)) for result in results
-    ]
-    held = fleet.compared(jobs, Standards.model_validate(check.probe.standards).cards.limits)
-    return [
-        _with(replace(result, judgement=replace(result.judgement, measurements=found.measurements)), found)
-        for result, found in zip(results, held, strict=True)
-    ]
+def find_slow_gpus(jobs: Assessed, slow: Slowness, gaps: Mapping[str, float]) -> list[Assessment]:
+    """Hold each GPU against those of its model. `gaps` are the least shares by which one must lag, by metric."""
+    speeds: dict[tuple[str, str], list[float]] = defaultdict(list)
+    for _, found in jobs:
+        for each in found.measurements if not found.on_cpu else ():  # CPUs share their cores with other work
+            if each.metric in slow:
+                speeds[found.model, each.metric].append(each.value)
+    floors = {
+        key: float(f"{floor_among(values, gaps[key[1]], DEVIATIONS):.4g}")
+        for key, values in speeds.items()
+        if len(values) > 1
+    }
+    return [_speeds(node, found, floors, slow) for node, found in jobs]
 
 
-def _after_load(plan: Plan, results: list[JobResult], before: dict[str, Inventory]) -> list[JobResult]:
-    """Holds each inventory against the node's last one, which it then replaces in `before`."""
-    held = []
-    for result in results:
-        found, node = _of(result), result.nodes(plan)[0]
-        if found.inventory and not found.gap:
-            if node in before:
-                changes, gap = (
-                    counters.changes(node, before[node], found.inventory),
-                    counters.unseen(before[node], found.inventory),
-                )
-                result = _with(result, replace(found.showing(changes), gap=gap))
-            before[node] = found.inventory
-        held.append(result)
-    return held
-
-
-def _on_rails(plan: Plan, results: list[JobResult]) -> list[JobResult]:
+def along_rails(plan: Plan, results: list[JobResult]) -> list[JobResult]:
     """A NIC that is faulty throughout a rack, or on most nodes, is no fault of theirs."""
     nics: dict[str, set[str]] = {node: set() for result in results for node in result.nodes(plan)}
-    for own in (fault for result in results for fault in _of(result).faults if fault.nic):
+    for own in (fault for result in results for fault in assessment_of(result).faults if fault.nic):
         nics.setdefault(own.node, set()).add(str(own.nic))
-    said = {(fault.node, fault.nic): fault.message for result in results for fault in _of(result).faults}
+    said = {(fault.node, fault.nic): fault.message for result in results for fault in assessment_of(result).faults}
     rails: dict[tuple[str, str | None], FabricFault] = {}
     for (nic, rack), nodes in shared_rails(nics, plan.racks).items():
         where = f"all {len(nodes)} nodes of rack {rack}" if rack else f"{len(nodes)} of {len(nics)} nodes"
@@ -79,7 +62,7 @@ def _on_rails(plan: Plan, results: list[JobResult]) -> list[JobResult]:
 
 
 def _behind(result: JobResult, rails: dict[tuple[str, str | None], FabricFault]) -> JobResult:
-    found, judgement = _of(result), result.judgement
+    found, judgement = assessment_of(result), result.judgement
     faults = list(dict.fromkeys(rails[key] for each in found.faults if (key := (each.node, each.nic)) in rails))
     if not faults:
         return result
@@ -90,9 +73,24 @@ def _behind(result: JobResult, rails: dict[tuple[str, str | None], FabricFault])
     return replace(result, judgement=judgement)
 
 
-def _of(result: JobResult) -> Assessment:
+def assessment_of(result: JobResult) -> Assessment:
     return result.judgement.assessment or Assessment()
 
 
-def _with(result: JobResult, found: Assessment) -> JobResult:
+def reassessed(result: JobResult, found: Assessment) -> JobResult:
     return replace(result, judgement=with_assessment(result.judgement, found))
+
+
+def _speeds(node: str, found: Assessment, floors: Mapping[tuple[str, str], float], slow: Slowness) -> Assessment:
+    measurements: list[Measurement] = []
+    symptoms = []
+    for each in found.measurements:
+        floor = floors.get((found.model, each.metric))
+        comparisons = [Comparison("peers", floor, each.value >= floor)] if floor else []
+        measurements.append(replace(each, comparisons=comparisons + each.comparisons))
+        if floor and each.value < floor and each.passed is not False and each.gpu is not None:
+            does, advice, action = slow[each.metric]
+            says = f"{does} {each.value:g} {each.unit}, where its peers reach {floor:g} or more. {advice}"
+            details = Details(found.uuids.get(each.gpu, ""), advice=advice, measurement=measurements[-1])
+            symptoms.append(Symptom(node, f"{found.gpu(each.gpu)} {says}", action, each.gpu, details=details))
+    return replace(found, measurements=measurements).showing(symptoms)

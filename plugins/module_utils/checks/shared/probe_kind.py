@@ -1,105 +1,127 @@
-"""The parts of a probe's job that follow from the options and the nodes."""
+"""What the kinds have in common whose command is one of catalog/probes/."""
 
 from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
-from ...documents.catalog import Entry
-from ...documents.options import Options
-from ...model.plan import CONTAINER, Check, Group, Object, Probe, Training
-from ...model.stages import Stage
-from ...plan.screening import HARDWARE
-from ...plan.sites import Site
-from ...schedulers.kubernetes.objects import storage
-from ..nccl.sweep import with_flags
+from ...documents.standards import Limits, Standards
+from ...logs.probes import Error, OfGpu, ProbeScan
+from ...model.assessment import Assessment
+from ...model.job import Object
+from ...model.plan import Check, Plan
+from ...model.results import JobResult, Judgement
+from ..base import Draft, Kind, details_of, with_details
+from ..ended import Ended
+from .flags import with_flag
+from .probe_assessment import assess_fully
+from .probe_comparison import Assessed, along_rails, assessed_by_check, assessment_of, reassessed
+from .probe_judgement import judge_without_symptoms, with_assessment
+from .symptoms import Probed
+from .training_steps import judge_training
 
 _SECONDS_FLAG = "--seconds"
-_SPARE_SECONDS = {"matmul": 300, "tiny_gpt": 1800}  # over TCP, tiny-gpt's least 40 steps take minutes
-_STALL_MULTIPLIER = 10
-_STALL_MARGIN = 60.0  # it reads its first checkpoint back between two steps
 
 
 @dataclass(frozen=True)
-class Probing:
-    entry: Entry
-    options: Options
-    site: Site
+class ProbeDetails:
+    standards: Object  # catalog/cards.yml and xids.yml
+    simulated: bool = False  # only then may CPUs stand in for GPUs
 
-    def probe(self, gpus: int) -> Probe:
-        catalog, site = self.site.inputs.catalog, self.site
+
+class ProbeKind(Kind):
+    """A subclass assesses the probe's records. This class checks that none is missing, and makes the judgement."""
+
+    reader = ProbeScan
+    shows_nccl = True
+    owed: ClassVar[type[OfGpu] | None] = None  # the record that every GPU must give
+    spare_seconds: ClassVar[float | None] = None  # that its default timeout leaves beside its load
+
+    @property
+    def output(self) -> str:
+        return "probe"
+
+    def assess(self, job: Probed) -> Assessment:
+        raise NotImplementedError
+
+    def judge_speed(self, job: Ended, scan: ProbeScan) -> Judgement:
+        """Judge a job in which nothing else is wrong."""
+        return Judgement("passed")
+
+    def gpus_owed(self, job: Ended) -> int:
+        return job.check.workload.gpus
+
+    def hold_against_peers(self, jobs: Assessed, limits: Limits) -> list[Assessment]:
+        return [found for _, found in jobs]
+
+    def complete(self, check: Check, draft: Draft) -> Check:
+        catalog, expected = draft.catalog, draft.request.expect
         standards = {"cards": catalog.cards.dumped(), "xids": catalog.xids.dumped()}
-        standards["cards"]["limits"]["peerGap"] = site.inputs.request.tolerance
-        expect = site.inputs.request.expect
+        standards["cards"]["limits"]["peerGap"] = draft.request.tolerance
         standards["stated"] = {
-            "tflops": expect.gpu_tflops,
-            "hostBandwidth": expect.host_bandwidth,
-            "networkBandwidth": expect.network_bandwidth,
+            "tflops": expected.gpu_tflops,
+            "hostBandwidth": expected.host_bandwidth,
+            "networkBandwidth": expected.network_bandwidth,
             "share": catalog.figures.pass_share,
         }
-        faulty = {each.node for each in site.fleet.excluded if each.reason == HARDWARE}
-        short = {
-            node.name: node.gpus
-            for node in site.found.gpu_nodes
-            if self.entry.probe == "inventory" and node.name in faulty and node.ready and not node.gpus_by_claim
-            if 0 < node.gpus < max(gpus, node.gpus_installed)
-        }
-        installed = max([gpus, *(node.gpus_installed for node in site.found.gpu_nodes if node.name in short)])
-        simulated = all(node.simulated for node in site.fleet.eligible)
-        name = str(self.entry.probe)
-        spare = None if self.options.timeout_per_job else _SPARE_SECONDS.get(name)
-        return Probe(name, standards, simulated, short, installed, spare)
+        check = with_details(check, ProbeDetails(standards, all(node.simulated for node in draft.nodes)))
+        check = replace(check, spare=None if draft.options.timeout_per_job else self.spare_seconds)
+        return self.cut(check, self.load_seconds(check) or 0)
 
-    def training(self, command: Sequence[str]) -> Training | None:
-        if self.entry.probe != "tiny_gpt":
-            return None
-        return Training(
-            profile=self.site.inputs.catalog.log_profiles["tiny-gpt"].spec.dumped(),
-            stall_multiplier=_STALL_MULTIPLIER,
-            startup_timeout=self.options.startup_stall_timeout_seconds or 600,
-            stall_margin=_STALL_MARGIN,
-            seconds=load_seconds(command),
+    def notes(self, check: Check, draft: Draft) -> list[str]:
+        too_short = check.timeout <= (self.load_seconds(check) or 0)
+        return ["timeoutPerJob is shorter than its load; raise it, or lower exitDurationMins"] if too_short else []
+
+    def load_seconds(self, check: Check) -> float | None:
+        value = dict(itertools.pairwise(check.workload.command)).get(_SECONDS_FLAG, "")
+        return (float(value) or None) if value.isdecimal() else None
+
+    def cut(self, check: Check, seconds: float, speed: float = 0) -> Check:
+        if not self.load_seconds(check):
+            return check
+        whole = max(1, int(seconds))
+        training = check.training and replace(check.training, seconds=whole)
+        timeout = whole + check.spare if check.spare else check.timeout
+        return replace(with_flag(check, _SECONDS_FLAG, whole), training=training, seconds=whole, timeout=timeout)
+
+    def judge(self, job: Ended) -> Judgement:
+        details, scan = details_of(job.check, ProbeDetails), job.first.own or ProbeScan()
+        nic_cap = job.check.ratings.nic_cap if job.check.ratings else 0
+        probed = Probed(scan, job.nodes, self.gpus_owed(job), Standards.model_validate(details.standards), nic_cap)
+        scans = [log.own for log in job.logs.values()]
+        found = assess_fully(self.assess, self.owed, probed, job.failure, scans)
+        if (found.failure or found.gap or job.wrong_network) and (fault := job.setup_fault(_error_messages(scans))):
+            return fault
+        judgement = judge_without_symptoms(job, found, scan) or self.judge_speed(job, scan)
+        if job.check.training and scan.records:
+            judgement = judge_training(job, job.check.training, judgement)
+        if found.on_cpu and not details.simulated and judgement.status == "passed":
+            message = "It ran on CPUs, which says nothing of the GPUs. Remove PROBE_DEVICE from `env`."
+            judgement = replace(judgement, status="unproven", reason="ResultUnproven", message=message)
+        judgement = replace(
+            judgement,
+            measurements=judgement.measurements + found.measurements,
+            transports=["Socket"] if found.on_cpu and len(job.nodes) > 1 else job.transports,  # gloo's
         )
+        return with_assessment(judgement, found)
 
-    def arguments(self) -> list[str]:
-        return ["--checkpoints", storage.CHECKPOINTS] if self.options.enable_checkpoint else []
+    def compare(self, plan: Plan, results: Sequence[JobResult]) -> list[JobResult]:
+        held = (self.among_peers(plan, own) for own in assessed_by_check(plan, results))
+        return [result for own in held for result in along_rails(plan, own)]
 
-    def pod(self) -> list[Object]:
-        name = {"name": "READINESS_NODE", "valueFrom": {"fieldRef": {"fieldPath": "spec.nodeName"}}}
-        container: Object = {"name": CONTAINER, "env": [name]}
-        if self.entry.spans_nodes:  # a platform may add huge pages, which Kubernetes takes only beside a request
-            container["resources"] = {"requests": {"memory": "256Mi"}}
-        return [{"spec": {"containers": [container]}}, *storage.mounts(self.options)]
-
-
-def load_seconds(command: Sequence[str]) -> float | None:
-    value = dict(itertools.pairwise(command)).get(_SECONDS_FLAG, "")
-    return float(value) if value.isdecimal() else None
-
-
-def lasting(check: Check, seconds: float) -> Check:
-    """With so many seconds of load, if its command has a length."""
-    if not check.probe or not load_seconds(check.workload.command):
-        return check
-    seconds = max(1, int(seconds))
-    workload = replace(check.workload, command=with_flags(check.workload.command, {_SECONDS_FLAG: str(seconds)}))
-    training = check.training and replace(check.training, seconds=seconds)
-    timeout = seconds + check.probe.spare if check.probe.spare else check.timeout
-    return replace(check, workload=workload, training=training, seconds=seconds, timeout=timeout)
+    def among_peers(self, plan: Plan, results: list[JobResult]) -> list[JobResult]:
+        check = plan.checks[plan.parent(results[0].key.check)]
+        if check.workload.start != "alone":
+            return results
+        limits = Standards.model_validate(details_of(check, ProbeDetails).standards).cards.limits
+        jobs = [(r.nodes(plan)[0], replace(assessment_of(r), measurements=r.judgement.measurements)) for r in results]
+        return [
+            reassessed(replace(result, judgement=replace(result.judgement, measurements=found.measurements)), found)
+            for result, found in zip(results, self.hold_against_peers(jobs, limits), strict=True)
+        ]
 
 
-def looks_at_short_nodes(check: Check, index: int) -> list[Check]:
-    """Nodes that lack a GPU are already left out. An inventory with the GPUs that they have may say which it is."""
-    short = check.probe.short if check.probe else {}
-    return [
-        replace(
-            check,
-            stage=Stage(index, 1, "attribution"),
-            groups=[Group(f"short-{node}", [node]) for node in sorted(short) if short[node] == gpus],
-            workload=replace(check.workload, gpus=gpus),
-            scope=[],
-            repeats=1,
-        )
-        for gpus in sorted(set(short.values()))
-    ]
+def _error_messages(scans: Sequence[ProbeScan]) -> list[str]:
+    return [str(record.get("message")) for scan in scans for record in scan.records.get(Error.kind, [])]

@@ -16,15 +16,11 @@ from ...units import format_duration
 _AFTER_THE_END = 900.0
 _RECENT = 50
 _FEWEST_IN_WARM_UP = 3
-_SMALL_MESSAGE = 1 << 20
-_SLOWEST_START = 900.0  # NCCL takes minutes to connect thousands of ranks
-_SHORTEST_SILENCE = 60.0
 _SHORTEST_TRIAL = 20.0
 
 
 @dataclass(frozen=True)
 class Pace:
-    marks: int  # steps and checkpoint lines so far; when it grows, the clock starts again
     allowance: float
     last_step: int | None
 
@@ -39,7 +35,6 @@ class Pace:
 def pace(training: Training, scans: Collection[TrainingScan], running: float) -> Pace:
     """`running` is how many seconds the job has run."""
     attempts = [scan.attempts[-1] for scan in scans]
-    marks = sum(len(each.steps) + len(each.events) for scan in scans for each in scan.attempts)
     steps = max((attempt.steps[-_RECENT:] for attempt in attempts), key=len, default=[])
     events = [attempt.events[-1] for attempt in attempts if attempt.events]
     usual, last = _usual_gap(steps), steps[-1].step if steps else None
@@ -48,7 +43,7 @@ def pace(training: Training, scans: Collection[TrainingScan], running: float) ->
     ending = (training.steps and (last or 0) >= training.steps) or (training.seconds and running >= training.seconds)
     between_steps = (training.stall_multiplier or 0) * (usual or 0)
     allowance = max(between_steps, training.startup_timeout) if usual is None or saving or ending else between_steps
-    return Pace(marks, allowance + training.stall_margin, last)
+    return Pace(allowance + training.stall_margin, last)
 
 
 def _usual_gap(steps: list[Step]) -> float | None:
@@ -63,17 +58,8 @@ def _usual_gap(steps: list[Step]) -> float | None:
 
 
 def grace(scan: NcclScan) -> float:
-    """A test that has printed its last line waits only for its pod's status, which a busy cluster is slow to show."""
+    """A test that has printed its last line waits only for its status, which a busy cluster is slow to show."""
     return _AFTER_THE_END * scan.complete
-
-
-def silence_allowed(scan: NcclScan, printing: float) -> float | None:
-    """Seconds that nccl-tests may go without a row, after printing them for so long. None: no telling."""
-    if not scan.rows:
-        return None if scan.sweep and scan.sweep.min_bytes > _SMALL_MESSAGE else _SLOWEST_START
-    # A row takes as many times longer than the last as its messages are larger.
-    growth = scan.sweep.step if scan.sweep and scan.sweep.multiplies else 2
-    return max(_SHORTEST_SILENCE, (growth + 1) * printing)
 
 
 def trial_patience(passed: Sequence[float]) -> float | None:

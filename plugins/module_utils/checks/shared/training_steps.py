@@ -20,7 +20,7 @@ from ..ended import Ended
 _TIME_IS_UP = "exiting program after"  # Megatron's line for exitDurationMins
 
 
-def judge(job: Ended, training: Training, so_far: Judgement) -> Judgement:
+def judge_training(job: Ended, training: Training, so_far: Judgement) -> Judgement:
     """`so_far` is what its ending and its network say."""
     if nan := nan_loss(job):
         return Judgement("failed", WORKLOAD_FAILED, nan, corrupt=True)
@@ -79,3 +79,10 @@ def _measurements(check: Check, attempts: Sequence[Attempt], goodput: Goodput | 
         ("steadyTFLOPsPerGPU", steady.tflops if steady else None, "TFLOP/s"),
     ]
     return [measure(check, metric, round(value, 6), unit) for metric, value, unit in figures if value is not None]
+
+
+def with_steps(job: Ended, judgement: Judgement) -> Judgement:
+    """Add what a log profile finds, if the check has one, and the networks that NCCL names."""
+    if job.check.training:
+        judgement = judge_training(job, job.check.training, judgement)
+    return replace(judgement, transports=job.transports)

@@ -10,8 +10,9 @@ from collections.abc import Iterator, Sequence
 from ...errors import some
 from ...limits.peers import floor_among
 from ...logs.probes import Model, Resumed, Step, Trained
-from ...model.assessment import DEVIATIONS, Assessment, Probed, Symptom, of_gpu
+from ...model.assessment import Assessment, Symptom
 from ...model.measurement import Measurement
+from ..shared.symptoms import DEVIATIONS, Probed, of_gpu
 
 _LAST_STEPS = 5
 

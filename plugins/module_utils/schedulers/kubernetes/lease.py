@@ -3,60 +3,24 @@
 from __future__ import annotations
 
 import contextlib
-import getpass
 import hashlib
 import json
-import socket
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
-from pathlib import Path
 
-from ...errors import ReadinessError, some
+from ...errors import ReadinessError
+from ...journal.holders import RENEW_SECONDS, SILENT_SECONDS, Driver, describe_holder, held_error, is_known_dead
+from ...journal.store import Lock
+from ...model.job import MANAGED, Object
 from ...model.plan import Plan
-from ...units import format_time
-from .api.client import Client, Object, path
+from .api.client import Client, path
 from .api.refusals import ApiError
-from .objects.naming import MANAGED, RUN_LABEL
+from .objects.naming import RUN_LABEL
 
-RENEW_SECONDS, SILENT_SECONDS = 3.0, 20.0
 _GIVING_WAY_SECONDS = 4 * RENEW_SECONDS
 _LABEL, _DRIVER, _NODES = "readiness.gpu/lease", "readiness.gpu/driver", "readiness.gpu/nodes"
-Driver = Mapping[str, str]
-
-
-class HeldError(ReadinessError):
-    """Another playbook is at work on these nodes."""
-
-
-def driver_of(pid: int) -> dict[str, str]:
-    """Who runs a playbook, and enough to tell on the same machine whether it still runs."""
-    try:
-        user = getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
-        user = "someone"
-    who = {"user": user, "host": socket.gethostname(), "pid": str(pid), "since": format_time(time.time())}
-    return who | {"machine": _machine(), "born": _born(str(pid))}
-
-
-def _machine() -> str:
-    try:
-        return f"{Path('/proc/sys/kernel/random/boot_id').read_text().strip()}/{Path('/proc/self/ns/pid').readlink()}"
-    except OSError:
-        return ""
-
-
-def _born(pid: str) -> str:
-    try:
-        state, *fields = Path(f"/proc/{int(pid)}/stat").read_text().rpartition(")")[2].split()
-    except (OSError, ValueError):
-        return ""
-    return "" if state == "Z" else fields[18]
-
-
-def _known_dead(driver: Driver) -> bool:
-    return bool(driver.get("born")) and driver.get("machine") == _machine() and driver["born"] != _born(driver["pid"])
 
 
 def _digest(node: str) -> str:
@@ -88,12 +52,7 @@ def _now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
 
-def drop(client: Client, namespace: str, name: str) -> None:
-    """Whoever holds it."""
-    client.delete(path("leases", namespace, f"{name}.run"))
-
-
-class Lease:
+class Lease(Lock):
     def __init__(self, client: Client, holder: str, driver: Driver, say: Callable[[str], None]) -> None:
         self._client, self._holder, self._driver, self._say = client, holder, driver, say
         self._own: Object | None = None
@@ -111,21 +70,19 @@ class Lease:
             "spec": {"holderIdentity": self._holder, "renewTime": _now()},
         }
         found = self._client.find(_url(manifest))
-        carried_on = bool(found) and self._is_ours(found or {})
         while not (found and self._is_ours(found)):
             if found:
-                self._outwait([found], nodes)
+                self._wait_for_stale_leases([found], nodes)
             found = self._client.ensure(manifest)
         self._own = found
         threading.Thread(target=self._renew, args=(found,), daemon=True).start()
-        if not carried_on:
-            ours = set(notes[_NODES].split())
-            others = (each for each in self._all(namespace) if _url(each) != _url(found))
-            self._outwait([each for each in others if ours.intersection(_noted(each, _NODES).split())], nodes)
+        ours = set(notes[_NODES].split())
+        others = (each for each in self._all(namespace) if _url(each) != _url(found))
+        self._wait_for_stale_leases([each for each in others if ours.intersection(_noted(each, _NODES).split())], nodes)
 
-    def end(self, *, release: bool) -> None:
+    def release(self) -> None:
         self._stopping.set()
-        if release and self._own:
+        if self._own:
             usual, self._client.patience = self._client.patience, RENEW_SECONDS
             with contextlib.suppress(ReadinessError):  # a lease that stays goes stale
                 self._remove(self._own)
@@ -142,26 +99,23 @@ class Lease:
                 raise
             return list(self._client.items(path("leases", namespace), {"labelSelector": _LABEL}))
 
-    def _outwait(self, rivals: Iterable[Object], nodes: Sequence[str]) -> None:
+    def _wait_for_stale_leases(self, rivals: Iterable[Object], nodes: Sequence[str]) -> None:
         """A holder is alive if its lease changes. No two clocks are compared."""
         give_up_at = time.monotonic() + SILENT_SECONDS
         for rival in rivals:
             if _LABEL not in (rival["metadata"].get("labels") or {}):
                 raise ReadinessError(f"Lease {rival['metadata']['name']} is not a run's. Choose another certify_name.")
-            if not _known_dead(_driver(rival)):
-                self._say(f"Checking whether {_told(rival)} is still at work")
+            if not is_known_dead(_driver(rival)):
+                self._say(f"Checking whether {_describe(rival)} is still at work")
             # Of two that see each other, the younger gives way at once, and the elder waits for that.
             yields_at = time.monotonic() + (
                 _GIVING_WAY_SECONDS if self._own and _seniority(self._own) < _seniority(rival) else 0
             )
-            while not _known_dead(_driver(rival)) and (now := self._current(rival)):
+            while not is_known_dead(_driver(rival)) and (now := self._current(rival)):
                 alive = now["spec"] != rival["spec"]
                 if alive and time.monotonic() >= yields_at:
                     held = set(_noted(now, _NODES).split())
-                    raise HeldError(
-                        f"{some(node for node in nodes if _digest(node) in held) or 'The name'}: held by {_told(now)}. "
-                        "Wait until it ends, or stop it with readiness.gpu.cancel."
-                    )
+                    raise held_error((node for node in nodes if _digest(node) in held), _describe(now))
                 if not alive and time.monotonic() > give_up_at:
                     break
                 time.sleep(RENEW_SECONDS / 3)
@@ -186,9 +140,6 @@ class Lease:
                 self._client.request("PATCH", _url(lease), body=change)
 
 
-def _told(lease: Object) -> str:
-    where, driver = lease["metadata"], _driver(lease)
-    who = "{user} on {host} (process {pid}, since {since})".format_map(
-        dict.fromkeys(("user", "host", "pid", "since"), "unknown") | dict(driver)
-    )
-    return f"run {where['namespace']}/{where['name'].removesuffix('.run')} of {who}"
+def _describe(lease: Object) -> str:
+    where = lease["metadata"]
+    return describe_holder(where["namespace"], where["name"].removesuffix(".run"), _driver(lease))

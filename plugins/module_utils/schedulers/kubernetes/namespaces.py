@@ -1,48 +1,28 @@
-"""Takes our own objects out of the cluster, and nothing else."""
+"""Looks for a run's namespace, and removes one that was made for runs and holds nothing else."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Callable, Iterator, Sequence
 
-from ...errors import ReadinessError, some
-from ...handoff.selection import targeted_by
-from ...journal.failures import hand_on
-from ...journal.journal import Journal
-from ...verdicts.outcome import Outcome
-from .api.client import Client, Object, in_parallel, path
+from ...errors import some
+from ...model.job import MANAGED, Object
+from ...parallel import in_parallel
+from .api.client import Client, path
 from .api.refusals import ApiError, UnreachableError
-from .objects.naming import JOURNAL_LABEL, MANAGED, RUN_LABEL
-from .store import Store
+from .objects.naming import JOURNAL_LABEL, RUN_LABEL
 
 _NAMESPACE_SECONDS = 60
 
 
-def remove_runs(client: Client, outcome: Outcome, nodes: Set[str], say: Callable[[str], None]) -> None:
-    """This run and every older one on these nodes alone, and then each namespace that was made for one."""
-    stores = Store.within_reach(client, outcome.plan.namespace)
-    own = [store for store in stores if store.run.id == outcome.run_id]
-    leaving = [store for store in stores if store not in own and _is_superseded(store, outcome, nodes)] + own
-    hand_on(leaving, [store for store in stores if store not in leaving])
-    for store in leaving:  # its own goes last, so that a handoff which is killed here can be finished
-        store.remove()
-    going = [
-        name for name in sorted({store.run.namespace for store in leaving}) if _remove_namespace(client, name, say)
-    ]
+def remove_namespaces(client: Client, names: Sequence[str], say: Callable[[str], None]) -> None:
+    going = [name for name in names if _remove_namespace(client, name, say)]
     give_up_at = time.monotonic() + _NAMESPACE_SECONDS
     while going := [name for name in going if client.find(path("namespaces", name=name))]:
         if time.monotonic() > give_up_at:  # it admits nothing new meanwhile
             say(f"Namespace {some(going)} is deleted, but still terminating")
             break
         time.sleep(0.5)
-
-
-def _is_superseded(store: Store, outcome: Outcome, nodes: Set[str]) -> bool:
-    try:
-        journal = None if store.running else Journal.read(store)
-    except (ReadinessError, ValueError):  # damaged, or of a later release
-        return False
-    return journal is not None and journal.state.started < outcome.started and set(targeted_by(journal.plan)) <= nodes
 
 
 def _remove_namespace(client: Client, name: str, say: Callable[[str], None]) -> bool:
@@ -99,3 +79,18 @@ def _is_disposable(resource: str, item: Object) -> bool:
     if resource == "serviceaccounts":
         return metadata["name"] == "default" and not item.get("imagePullSecrets") and not metadata.get("annotations")
     return resource == "configmaps" and metadata["name"] in ("kube-root-ca.crt", "openshift-service-ca.crt")
+
+
+def namespace_missing(client: Client, namespace: str, *, wait_for_deletion: bool = False) -> bool:
+    """With `wait_for_deletion`, one that is being deleted, as after a release, gets some time to go."""
+    give_up_at = time.monotonic() + (_NAMESPACE_SECONDS if wait_for_deletion else 0)
+    try:
+        while found := client.find(path("namespaces", name=namespace)):
+            if "deletionTimestamp" not in found["metadata"] or time.monotonic() >= give_up_at:
+                return False
+            time.sleep(0.5)
+        return True
+    except ApiError as error:
+        if error.status == 403:  # rights within a namespace imply that someone made it
+            return False
+        raise

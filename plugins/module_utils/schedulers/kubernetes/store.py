@@ -6,77 +6,28 @@ import base64
 import gzip
 import hashlib
 import json
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from ...errors import ReadinessError
-from .api.client import Client, Object, path
+from ...journal.holders import Driver
+from ...journal.store import DisplacedError, Lock, Store, StoredRun
+from ...model.job import Object, RunIdentity
+from .api.client import Client, path
 from .api.refusals import ApiError
-from .objects.naming import JOURNAL_LABEL, RUN_ID_LABEL, RUN_LABEL, RunIdentity
+from .lease import Lease
+from .namespaces import namespace_missing, remove_namespaces
+from .objects.naming import JOURNAL_LABEL, RUN_ID_LABEL, RUN_LABEL, labels_of, namespace_manifest
 
-FORMAT_VERSION = 1
 SHARD_BYTES = 700_000  # a ConfigMap holds 1 MiB
 
 
-class DisplacedError(ReadinessError):
-    """Another process drives the run now, so this one must touch nothing more."""
-
-    def __init__(self, run: RunIdentity) -> None:
-        super().__init__(
-            f"Run {run.namespace}/{run.name} was taken over or cancelled by another playbook. "
-            "The playbook readiness.gpu.report shows where it stands."
-        )
-
-
 @dataclass
-class Store:
+class ConfigMapRun(StoredRun):
     client: Client
     head: Object
     _fetched: dict[str, bytes] = field(default_factory=dict)
-
-    @classmethod
-    def find(cls, client: Client, namespace: str, name: str) -> Store | None:
-        head = client.find(path("configmaps", namespace, _head_name(name)))
-        if not head:
-            return None
-        if (head["metadata"].get("labels") or {}).get(JOURNAL_LABEL) != "head":
-            raise ReadinessError(
-                f"ConfigMap {namespace}/{_head_name(name)} is not a run's journal. Choose another certify_name."
-            )
-        if (version := head["data"]["formatVersion"]) != str(FORMAT_VERSION):
-            raise ReadinessError(
-                f"The journal of run {namespace}/{name} has format {version}, and this release reads "
-                f"format {FORMAT_VERSION}. Upgrade the collection, or choose another certify_name."
-            )
-        return cls(client, head)
-
-    @classmethod
-    def create(cls, client: Client, run: RunIdentity, holder: str) -> Store:
-        head = _config_map(run, _head_name(run.name), "head")
-        store = cls(client, client.ensure(head | {"data": {"formatVersion": str(FORMAT_VERSION), "holder": holder}}))
-        if store.run != run:  # two playbooks started at the same moment
-            raise DisplacedError(run)
-        return store
-
-    def succeeded_by(self, run: RunIdentity, holder: str) -> Store:
-        """This head, for a new run of its name. The first commit swaps the two in one write, so one always exists."""
-        metadata = self.head["metadata"] | {"labels": run.labels | {JOURNAL_LABEL: "head"}}
-        return Store(self.client, self.head | {"metadata": metadata, "data": {"holder": holder}})
-
-    @classmethod
-    def all(cls, client: Client, namespace: str | None) -> list[Store]:
-        heads = client.items(path("configmaps", namespace), {"labelSelector": f"{JOURNAL_LABEL}=head"})
-        return [cls(client, head) for head in heads]
-
-    @classmethod
-    def within_reach(cls, client: Client, namespace: str) -> list[Store]:
-        """Those of every namespace, or else of this one."""
-        try:
-            return cls.all(client, None)
-        except ApiError as error:
-            if error.status != 403:
-                raise
-            return cls.all(client, namespace)
 
     @property
     def run(self) -> RunIdentity:
@@ -87,20 +38,10 @@ class Store:
     def holder(self) -> str:
         return str(self.head["data"]["holder"])
 
-    @property
-    def result(self) -> str:
-        return str((self.note("summary") or {}).get("result", ""))
-
-    @property
-    def running(self) -> bool:
-        return self.result == "RUNNING"
-
     def note(self, key: str) -> Any:
-        """A small value that the head holds as readable JSON."""
         return json.loads(self.head["data"].get(key, "null"))
 
     def write_shards(self, data: bytes) -> list[str]:
-        """Shards are named by their content, so writing one twice is harmless."""
         packed, names = gzip.compress(data, 6, mtime=0), []
         for start in range(0, len(packed), SHARD_BYTES):
             piece = packed[start : start + SHARD_BYTES]
@@ -133,14 +74,16 @@ class Store:
         )
 
     def commit(self, holder: str, notes: dict[str, Any], state: bytes) -> None:
-        """Replaces the head in one write, which fails if another process has claimed it since it was read."""
         packed, old_spill = gzip.compress(state, 1, mtime=0), self.note("stateShards") or []
         spill = self.write_shards(state) if len(packed) > SHARD_BYTES else []
         data = {key: json.dumps(value) for key, value in (notes | {"stateShards": spill}).items()}
-        data |= {"formatVersion": str(FORMAT_VERSION), "holder": holder}
+        data |= {"holder": holder}
         self._replace({"data": data, "binaryData": {} if spill else {"state": _encode(packed)}}, holder)
         for name in set(old_spill) - set(spill):
             self.client.delete(path("configmaps", self.run.namespace, name))
+
+    def reopen(self) -> StoredRun | None:
+        return _find(self.client, self.run.namespace, self.run.name)
 
     def remove(self) -> None:
         run = self.run
@@ -167,12 +110,66 @@ class Store:
             self.head = current | {"metadata": current["metadata"] | {"labels": self.head["metadata"]["labels"]}}
 
 
+@dataclass
+class ConfigMapStore(Store):
+    client: Client
+    say: Callable[[str], None]
+
+    def find(self, namespace: str, name: str) -> StoredRun | None:
+        return _find(self.client, namespace, name)
+
+    def list_runs(self, namespace: str | None) -> list[StoredRun]:
+        heads = self.client.items(path("configmaps", namespace), {"labelSelector": f"{JOURNAL_LABEL}=head"})
+        return [ConfigMapRun(self.client, head) for head in heads]
+
+    def within_reach(self, namespace: str) -> list[StoredRun]:
+        try:
+            return self.list_runs(None)
+        except ApiError as error:
+            if error.status != 403:
+                raise
+            return self.list_runs(namespace)
+
+    def create(self, run: RunIdentity, holder: str, earlier: StoredRun | None) -> StoredRun:
+        head = _config_map(run, _head_name(run.name), "head") | {"data": {"holder": holder}}
+        if isinstance(earlier, ConfigMapRun):
+            metadata = earlier.head["metadata"] | {"labels": head["metadata"]["labels"]}
+            return ConfigMapRun(self.client, head | {"metadata": metadata})
+        stored = ConfigMapRun(self.client, self.client.ensure(head))
+        if stored.run != run:  # two playbooks started at the same moment
+            raise DisplacedError(run)
+        return stored
+
+    def lock(self, holder: str, driver: Driver) -> Lock:
+        return Lease(self.client, holder, driver, self.say)
+
+    def unlock(self, run: RunIdentity) -> None:
+        self.client.delete(path("leases", run.namespace, f"{run.name}.run"))
+
+    def make_namespace(self, namespace: str) -> None:
+        if namespace_missing(self.client, namespace, wait_for_deletion=True):
+            self.client.ensure(namespace_manifest(namespace))
+            self.say(f"Created namespace {namespace}, with Pod Security level privileged")
+
+    def drop_namespaces(self, namespaces: Sequence[str]) -> None:
+        remove_namespaces(self.client, namespaces, self.say)
+
+
+def _find(client: Client, namespace: str, name: str) -> ConfigMapRun | None:
+    head = client.find(path("configmaps", namespace, _head_name(name)))
+    if head and (head["metadata"].get("labels") or {}).get(JOURNAL_LABEL) != "head":
+        raise ReadinessError(
+            f"ConfigMap {namespace}/{_head_name(name)} is not a run's journal. Choose another certify_name."
+        )
+    return ConfigMapRun(client, head) if head else None
+
+
 def _head_name(run_name: str) -> str:
     return f"{run_name}.journal"
 
 
 def _config_map(run: RunIdentity, name: str, part: str) -> Object:
-    metadata = {"name": name, "namespace": run.namespace, "labels": run.labels | {JOURNAL_LABEL: part}}
+    metadata = {"name": name, "namespace": run.namespace, "labels": labels_of(run) | {JOURNAL_LABEL: part}}
     return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}
 
 

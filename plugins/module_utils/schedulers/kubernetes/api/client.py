@@ -3,19 +3,13 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from collections.abc import Iterator
 
+from ....model.job import Object
 from .connection import Connection
 from .refusals import ApiError, UnreachableError
 from .transport import FIRST_CONTACT, Query, Stream, Transport
 
-Object = dict[str, Any]
-T = TypeVar("T")
-R = TypeVar("R")
-
-WORKERS = 8
 _PAGE = 250
 _PREFIXES = {
     "jobs": "/apis/batch/v1",
@@ -32,11 +26,6 @@ _OUR_KINDS = (
 def path(resource: str, namespace: str | None = None, name: str | None = None) -> str:
     parts = (_PREFIXES.get(resource, "/api/v1"), namespace and f"namespaces/{namespace}", resource, name)
     return "/".join(filter(None, parts))
-
-
-def in_parallel(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    with ThreadPoolExecutor(WORKERS) as pool:
-        return list(pool.map(work, items))
 
 
 class Client(Transport):

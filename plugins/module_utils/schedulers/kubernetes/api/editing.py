@@ -5,7 +5,8 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable
 
-from .client import Client, Object, path
+from ....model.job import Object
+from .client import Client, path
 from .refusals import ApiError, UnreachableError
 
 

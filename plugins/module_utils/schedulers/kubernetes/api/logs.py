@@ -5,28 +5,16 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
+from ....model.state import Cursor
 from ....units import format_time, parse_time
 from .client import Client, path
 from .transport import Stream
 
 _STAMP = re.compile(rb"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(\.\d+)?(Z|[-+]\d\d:\d\d) ?")
-_LATER_STAMP = re.compile(rb"\n\d{4}-\d\d-\d\dT[-+:.\dZ]+ ?")
 _LARGE = 1 << 14  # a block of that many bytes is not looked at line by line
 _MOST_GAPS = 8
-
-
-@dataclass
-class Cursor:
-    """The API resumes a log only at a whole second, so the lines already read in that second are counted."""
-
-    second: int = 0
-    lines: int = 0
-    first: float = 0.0  # the fractions of the first and the latest of those lines' times
-    last: float = 0.0
-    began: int = 0  # the second of the very first line
-    gaps: list[tuple[int, int]] = field(default_factory=list)  # between these seconds, lines may be missing
 
 
 @dataclass(frozen=True)
@@ -45,10 +33,6 @@ def open_log(client: Client, source: LogSource, since: Cursor | None, *, follow:
         query["sinceTime"] = format_time(since.second)
     # No patience: a kubelet that does not answer is waited for by the run loop, which says so meanwhile.
     return client.stream(f"{path('pods', source.namespace, source.pod)}/log", query, timeout=60, patience=0)
-
-
-def unstamped(block: bytes) -> bytes:
-    return _LATER_STAMP.sub(b"\n", b"\n" + block)[1:]
 
 
 class Reading:

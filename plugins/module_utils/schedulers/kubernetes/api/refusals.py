@@ -8,12 +8,12 @@ from typing import Any
 
 import urllib3
 
-from ....errors import ReadinessError
+from ....errors import ReadinessError, SetupError
 
 _NO_ROLE = re.compile(r'User ".*" cannot ')
 
 
-class ApiError(ReadinessError):
+class ApiError(SetupError):
     """The server answered, and said no."""
 
     def __init__(self, status: int, said: str, token: str = "") -> None:
@@ -21,6 +21,10 @@ class ApiError(ReadinessError):
         self.status = status
         self.said = said
         self.token = token  # to go on with a list whose own has expired
+
+    @property
+    def ends_the_run(self) -> bool:
+        return self.status != 401  # fresh credentials can still resume it
 
     @property
     def is_about_the_caller(self) -> bool:

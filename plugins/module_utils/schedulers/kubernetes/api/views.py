@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ....model.plan import CONTAINER
+from ....model.job import Object
 from ..fleet.nodes import GPU, count
 from ..objects.naming import JOB_LABEL
 from ..objects.pods import INDEX_ANNOTATION
-from .client import Object
+from ..objects.specifics import CONTAINER
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ import threading
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-from .client import Client, Object
+from ....model.job import Object
+from .client import Client
 from .refusals import ApiError, UnreachableError
 from .transport import Query, Stream
 

@@ -6,9 +6,8 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
-Object = dict[str, Any]
+from ....model.job import Object
 
 
 @dataclass(frozen=True)

@@ -4,28 +4,18 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 from typing import Any
 
 from ....documents.catalog import Catalog
 from ....documents.tailoring import in_order
 from ....documents.target import Target
 from ....errors import counted, some
-from .nodes import GPU, Node, read_node
+from ....plan.fleet import Discovery
+from .nics import offered
+from .nodes import GPU, as_kube_nodes, read_node
 from .survey import Survey
 
 _SELECTOR = "selector, in certify_node_selector or spec.target.nodeSelector"
-
-
-@dataclass
-class Discovery:
-    targeted: list[Node] = field(default_factory=list)  # by name, with GPUs or without
-    joined: set[str] = field(default_factory=set)  # every node of the cluster
-    label_values: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # of the selector's keys
-
-    @property
-    def gpu_nodes(self) -> list[Node]:
-        return [node for node in self.targeted if node.has_gpu]
 
 
 def discover(
@@ -38,21 +28,24 @@ def discover(
     keep_labels: Iterable[str] = (),
 ) -> Discovery:
     """The nodes keep the labels in `keep_labels`, and those that the catalog packs groups by."""
-    found, survey = Discovery(), survey or Survey()
+    found = Discovery(no_gpu=f"has no {GPU} and no GPU label. Check its GPUs and the GPU Operator.")
+    survey, label_values = survey or Survey(), defaultdict[str, set[str]](set)
     kept = {*keep_labels, *(each.topology_key for each in in_order(catalog.overrides) if each.topology_key)}
     for raw in objects:
         found.joined.add(raw["metadata"]["name"])
         labels = raw["metadata"].get("labels") or {}
         for key in target.node_selector.keys() & labels.keys():
-            found.label_values[key].add(labels[key])
+            label_values[key].add(labels[key])
         if target.matches(raw):
             claimable = survey.devices_of(raw["metadata"]["name"])
             found.targeted.append(read_node(raw, catalog, platform, rack_label, claimable, kept))
     found.targeted.sort(key=lambda node: node.name)
+    found.nics = list(offered(as_kube_nodes(found.gpu_nodes), catalog.fabrics))
+    found.why_empty = "" if found.gpu_nodes else _why_no_gpu_nodes(found, target, label_values)
     return found
 
 
-def why_no_gpu_nodes(found: Discovery, target: Target) -> str:
+def _why_no_gpu_nodes(found: Discovery, target: Target, label_values: Mapping[str, set[str]]) -> str:
     if not found.joined:
         return "No node matches the target: the cluster has no nodes. Join the GPU nodes first."
     if found.targeted:
@@ -62,7 +55,7 @@ def why_no_gpu_nodes(found: Discovery, target: Target) -> str:
         )
     start = f"No node matches the target, of {counted(len(found.joined), 'node')} in the cluster"
     for key, wanted in target.node_selector.items():
-        values = found.label_values.get(key)
+        values = label_values.get(key)
         if not values:
             source = " It comes from the GPU Operator's GPU Feature Discovery." if key.startswith("nvidia.com/") else ""
             return f"{start}: none has the label {key}.{source} Add the label, or correct the {_SELECTOR}."

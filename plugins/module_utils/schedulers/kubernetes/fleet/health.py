@@ -5,13 +5,12 @@ from __future__ import annotations
 import functools
 import json
 import re
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any
 
 from .... import cel
 from ....errors import ReadinessError
+from ....model.health import HealthRule
 
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "metadata": {"labels": {}, "annotations": {}},
@@ -21,23 +20,8 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
 _OPEN_MAPS = ("labels", "annotations", "capacity", "allocatable")  # their keys are data, not field names
 
 
-@dataclass(frozen=True)
-class HealthRule:
-    says: str  # reads on from the node's name
-    expression: str
-    after: float
-    only_under_load: bool = False
-    departure: bool = False
-
-
-@dataclass(frozen=True)
-class HealthFinding:
-    node: str
-    rule: int  # its position in the plan
-    message: str
-    blames: bool
-    gone: bool = False  # preempted, shut down or deleted
-    set_aside: str = ""  # or the reason why no check could be set up on it
+def own_health_rule(expression: str) -> HealthRule:
+    return HealthRule("was found unhealthy", expression, 5.0)
 
 
 def fires(rule: HealthRule, node: Mapping[str, Any], facts: Mapping[str, Any]) -> bool:
@@ -45,14 +29,6 @@ def fires(rule: HealthRule, node: Mapping[str, Any], facts: Mapping[str, Any]) -
     whole = dict(node) | {part: defaults | (node.get(part) or {}) for part, defaults in _DEFAULTS.items()}
     variables = {**facts, "node": _mentioned(whole, _words(rule.expression))}
     return _evaluate(rule.expression, json.dumps(variables, sort_keys=True))
-
-
-def widespread(findings: Sequence[HealthFinding], nodes: int) -> set[int]:
-    """Rules that fired on most of the nodes. That points at the cluster, and blames none of them."""
-    hit: dict[int, set[str]] = defaultdict(set)
-    for finding in (finding for finding in findings if not (finding.gone or finding.set_aside)):
-        hit[finding.rule].add(finding.node)
-    return {rule for rule, names in hit.items() if len(names) > max(1, nodes / 2)}
 
 
 @functools.lru_cache(maxsize=64)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-Identity = dict[str, str]
+from ....model.nodes import Identity
+
 _INFO = ("machineID", "systemUUID", "bootID", "kernelVersion")
 _LABELS = {"gpuProduct": "gpu.product", "driverLabel": "cuda.driver-version.full"}
 

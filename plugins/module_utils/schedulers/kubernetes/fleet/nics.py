@@ -10,11 +10,13 @@ from fnmatch import fnmatchcase
 from ....documents.hardware import Claim, Fabrics, GkeNetworks, NicResource, Platform
 from ....documents.options import Options
 from ....errors import ReadinessError, counted, some
-from ....model.plan import NicAccess
-from ....plan.screening import HARDWARE, Exclusion, most_common
+from ....model.job import NicAccess
+from ....model.nodes import Exclusion
+from ....plan.screening import most_common
+from ....reasons import HARDWARE
 from . import gke
 from .devices import Wanted, class_holding
-from .nodes import Node
+from .nodes import KubeNode
 from .survey import Survey
 
 _MOST_NICS = 32  # a larger allocatable is a share count
@@ -26,7 +28,7 @@ _UNLISTED = NicResource(pattern="*", fabrics=["ib", "roce"])  # what only the op
 class Site:
     """What there is to choose from."""
 
-    nodes: Sequence[Node]
+    nodes: Sequence[KubeNode]
     fabrics: Fabrics
     platform: Platform
     fabric: str | None  # as stated
@@ -44,7 +46,7 @@ class Choice:
     notes: list[str] = field(default_factory=list)
 
 
-def offered(nodes: Sequence[Node], fabrics: Fabrics) -> dict[str, NicResource]:
+def offered(nodes: Sequence[KubeNode], fabrics: Fabrics) -> dict[str, NicResource]:
     """The NIC resources that any of the nodes advertises."""
     seen = {(name, node.platform, node.architecture or "") for node in nodes for name in node.devices}
     kinds = {}
@@ -56,7 +58,7 @@ def offered(nodes: Sequence[Node], fabrics: Fabrics) -> dict[str, NicResource]:
     return kinds
 
 
-def advertises(nodes: Sequence[Node], fabrics: Fabrics, fabric: str, survey: Survey | None = None) -> bool:
+def advertises(nodes: Sequence[KubeNode], fabrics: Fabrics, fabric: str, survey: Survey | None = None) -> bool:
     """With a survey that could not see the ResourceSlices, NICs that would be listed there count too."""
     kinds = offered(nodes, fabrics) | (_assumed(nodes, fabrics, survey) if survey else {})
     return bool(_carrying(fabric, kinds))
@@ -67,7 +69,7 @@ def states_own_access(options: Options) -> bool:
 
 
 def lacking(
-    nodes: Sequence[Node], access: NicAccess, *, promised: bool, unrequested: Mapping[str, int] | None = None
+    nodes: Sequence[KubeNode], access: NicAccess, *, promised: bool, unrequested: Mapping[str, int] | None = None
 ) -> Iterator[Exclusion]:
     """Nodes where the pods could not start. That is the node's failure only if a fabric was promised."""
     needed = {**access.resources, **(unrequested or {})}
@@ -104,7 +106,7 @@ def _carrying(fabric: str | None, kinds: Mapping[str, NicResource]) -> dict[str,
     return {name: kind for name, kind in kinds.items() if fabric in (None, "rdma", *kind.fabrics)}
 
 
-def _assumed(nodes: Sequence[Node], fabrics: Fabrics, survey: Survey) -> dict[str, NicResource]:
+def _assumed(nodes: Sequence[KubeNode], fabrics: Fabrics, survey: Survey) -> dict[str, NicResource]:
     if survey.devices is not None or not nodes:
         return {}
     platform, architecture = nodes[0].platform, _architecture(nodes)
@@ -115,7 +117,7 @@ def _assumed(nodes: Sequence[Node], fabrics: Fabrics, survey: Survey) -> dict[st
     }
 
 
-def _architecture(nodes: Sequence[Node]) -> str:
+def _architecture(nodes: Sequence[KubeNode]) -> str:
     return next((node.architecture for node in nodes if node.architecture), "unknown")
 
 
@@ -210,7 +212,7 @@ def _device_class(usual: str, claim: Claim, survey: Survey) -> str:
     )
 
 
-def _all_nics(name: str, kind: NicResource, nodes: Sequence[Node]) -> int:
+def _all_nics(name: str, kind: NicResource, nodes: Sequence[KubeNode]) -> int:
     counts = sorted((node.devices[name] for node in nodes if name in node.devices), reverse=True)
     if not counts:
         return kind.claim.assumed.get(_architecture(nodes), 1) if kind.claim else 1
@@ -268,7 +270,7 @@ def _take_networks(names: list[str], kind: NicResource, layout: GkeNetworks, ask
     )
 
 
-def _require_somewhere(resource: str, amount: int, nodes: Sequence[Node]) -> None:
+def _require_somewhere(resource: str, amount: int, nodes: Sequence[KubeNode]) -> None:
     most = max((node.devices.get(resource, 0) for node in nodes), default=amount)
     if most < amount:
         others = some(sorted({name for node in nodes for name in node.devices})) or "no device besides GPUs"

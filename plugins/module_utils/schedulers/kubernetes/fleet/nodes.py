@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Any, cast
 
 from kubernetes.utils import parse_quantity
 
 from ....documents.catalog import Catalog
 from ....documents.hardware import Fabrics, Gpus, Machine, Platforms
+from ....model.health import HealthRule
+from ....model.nodes import Node
+from ....plan.models import architecture_of
 from . import gke
-from .health import HealthRule, fires
-from .identity import Identity, identity_of
+from .health import fires
+from .identity import identity_of
 from .survey import GPU_DRIVER, Device
 
 GPU = "nvidia.com/gpu"
@@ -25,43 +28,26 @@ UNCERTIFIED_TAINT = "readiness.gpu/uncertified"
 QUARANTINED_TAINT = "readiness.gpu/quarantined"
 QUARANTINE_RECORD = "readiness.gpu/quarantine"
 _QUANTITY = re.compile(r"(\d+)([kM]?)")
-_BRAND = re.compile(r"^(nvidia-|tesla-|geforce-|quadro-)+")
 
 Labels = Mapping[str, str]
 Devices = Mapping[Device, int]
 
 
-@dataclass(frozen=True)
-class Node:
-    name: str
-    has_gpu: bool
-    product: str | None  # by its label, its DRA driver or its instance type
-    architecture: str | None
-    instance_type: str | None
-    gpus: int  # allocatable, or open to claims
-    gpus_installed: int  # by the node's own capacity and labels
-    partitioning: str | None  # "MIG" or a kind of sharing
-    ready: bool | None  # None: the kubelet has never said
-    ready_detail: str
-    cordoned: bool
-    quarantined: bool
-    platform: str
+@dataclass(frozen=True, kw_only=True)
+class KubeNode(Node):
     provider: str  # the provider ID's scheme
-    rack: str | None
+    platform_stated: bool
     devices: dict[str, int]  # allocatable extended resources besides GPUs, and NICs by their DRA class
-    simulated: bool
-    gpus_by_claim: bool = False  # it offers them through DRA alone
-    platform_stated: bool = False
-    in_clique: bool = False  # its rack is an NVLink domain
-    nic_gbps: float = 0  # of each fast NIC, by its instance type
-    cpus: float = 0  # allocatable, like the next two
-    memory: int = 0  # bytes
-    hugepages: int = 0  # bytes, in pages of 2 MiB
-    gke_networks: tuple[str, ...] = ()  # in the order of the host's interfaces
-    labels: dict[str, str] = field(default_factory=dict)  # only those that were asked for
-    identity: Identity = field(default_factory=dict)
-    quarantine: str = ""  # its record, which differs from one quarantine to the next
-    departure: str = ""  # how it is being taken away; it reads on from the node's name
+    cpus: float  # allocatable, like the next two
+    memory: int  # bytes
+    hugepages: int  # bytes, in pages of 2 MiB
+    gke_networks: tuple[str, ...]  # in the order of the host's interfaces
+    departure: str  # how it is being taken away; it reads on from the node's name
+
+
+def as_kube_nodes(nodes: Sequence[Node]) -> Sequence[KubeNode]:
+    """The plan hands back the nodes that this scheduler gave it."""
+    return cast(Sequence[KubeNode], nodes)
 
 
 def read_node(
@@ -71,7 +57,7 @@ def read_node(
     rack_label: str | None = None,
     claimable: Devices | None = None,
     keep_labels: Collection[str] = (),
-) -> Node:
+) -> KubeNode:
     """`claimable` is what the node's ResourceSlices list."""
     labels: Labels = raw["metadata"].get("labels") or {}
     spec, status = raw.get("spec") or {}, raw.get("status") or {}
@@ -90,7 +76,7 @@ def read_node(
         product = product or machine.product
     domains = _nvlink_domains(labels, claimable or {}, catalog, found_on, architecture)
     rack = _rack(labels, catalog.platforms, found_on, rack_label, domains)
-    return Node(
+    return KubeNode(
         name=raw["metadata"]["name"],
         has_gpu=bool(listed) or _has_gpu(labels, capacity | allocatable, catalog.gpus),
         product=product,
@@ -105,6 +91,7 @@ def read_node(
         quarantined=any(taint["key"] == QUARANTINED_TAINT for taint in spec.get("taints") or []),
         quarantine=(raw["metadata"].get("annotations") or {}).get(QUARANTINE_RECORD, ""),
         departure=_departure(raw, catalog) if ready and ready["status"] != "True" else "",
+        driver=labels.get("nvidia.com/cuda.driver-version.full", ""),
         platform=found_on,
         provider=provider_id.partition(":")[0],
         rack=rack,
@@ -169,15 +156,9 @@ def _has_gpu(labels: Labels, resources: Mapping[str, int], gpus: Gpus) -> bool:
     )
 
 
-def architecture_of(product: str, gpus: Gpus) -> str | None:
-    return _architecture({f"{GPU}.product": product}, gpus)
-
-
 def _architecture(labels: Labels, gpus: Gpus) -> str | None:
     if model := next((labels[label] for label in gpus.model_labels if labels.get(label)), None):
-        words = _BRAND.sub("", gpus.aliases.get(model, model).lower()).split("-")
-        # An RTX card's model is in the words that follow: RTX-PRO-6000, RTX-A6000.
-        return "".join(words[: 3 if words[:2] == ["rtx", "pro"] else 2 if words[0] == "rtx" else 1])
+        return architecture_of(model, gpus)
     if machine := _machine(labels, gpus):
         return architecture_of(machine.product, gpus)
     instance_type = labels.get(_INSTANCE_TYPE, "")

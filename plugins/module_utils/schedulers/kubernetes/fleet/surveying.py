@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from ..api.client import Client, Object
+from ....model.job import Object
+from ..api.client import Client
 from ..api.refusals import ApiError
 from .survey import Survey, installs_gib_plugin, read_device_classes, read_networks, read_slices, read_tcpxo_plugins
 

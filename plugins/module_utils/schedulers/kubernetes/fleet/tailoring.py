@@ -2,72 +2,29 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
 from ....documents.catalog import Catalog
 from ....documents.hardware import Platform
-from ....documents.options import Options
-from ....documents.tailoring import Family, Override, Trait, in_order
+from ....documents.tailoring import Override, Trait, in_order
 from ....documents.templates import TEMPLATES
 from ....errors import ReadinessError, some
-from ....model.plan import NicAccess
+from ....model.nodes import Node
+from ....plan.fleet import Situation
 from . import devices, nics
-from .devices import Object
-from .nodes import Node
+from .completing import PodTailoring
+from .nodes import as_kube_nodes
 from .survey import GPU_DRIVER, Survey
-
-__all__ = ["Family", "Situation", "Tailoring", "tailor"]
 
 T = TypeVar("T")
 
 _WITHOUT_NCCL = ("diagnostic", "compute")
-_NCCL_TEST = re.compile(r"/usr/local/bin/(\w+)_perf(?:_mpi)?")
 
 
-@dataclass(frozen=True)
-class Situation:
-    family: Family
-    platform: str
-    architecture: str
-    fabric: str | None  # as stated by the user
-    nodes: Sequence[Node]  # the eligible ones
-    gpus: int  # per node in the job
-    options: Options
-    uses_nics: bool
-    survey: Survey = field(default_factory=Survey)
-
-
-@dataclass(frozen=True)
-class Tailoring:
-    applied: list[str] = field(default_factory=list)
-    fabric: str | None = None  # stated, or else detected
-    nics: NicAccess = field(default_factory=NicAccess)
-    unrequested_nics: dict[str, int] = field(default_factory=dict)  # each node needs them, though no limit says so
-    env: dict[str, str] = field(default_factory=dict)
-    image: str | None = None
-    mpirun: str | None = None
-    nccl_tests: str | None = None
-    mpi_args: list[str] = field(default_factory=list)
-    gpus_by_claim: bool = False
-    defaults: dict[str, Any] = field(default_factory=dict)
-    pod: list[Object] = field(default_factory=list)  # parts of a pod template, to merge in order
-    objects: list[Object] = field(default_factory=list)  # each job gets its own copy
-    topology_key: str | None = None
-    network_doubt: str = ""  # why a healthy network may miss its figure
-    notes: list[str] = field(default_factory=list)
-
-    def program(self, path: str) -> str:
-        """Where `image` has the program that the catalog's usual image has at `path`."""
-        test = _NCCL_TEST.fullmatch(path)
-        return self.nccl_tests.format(test=test[1]) if test and self.nccl_tests else path
-
-
-def tailor(situation: Situation, catalog: Catalog) -> Tailoring:
-    choice = _choose_nics(situation, catalog)
-    facts, traits = _facts(situation, choice), _traits(situation, catalog)
+def tailor(situation: Situation, catalog: Catalog, survey: Survey) -> PodTailoring:
+    choice, nodes = _choose_nics(situation, catalog, survey), as_kube_nodes(situation.nodes)
+    facts, traits = _facts(situation, choice, survey), _traits(situation, catalog, survey)
     # With no node to run on, the plan has a better reason to give than any refusal.
     overrides = [each for each in in_order(catalog.overrides) if situation.nodes and each.applies(facts, traits)]
     if refusal := next((each.refuse for each in overrides if each.refuse), None):
@@ -76,13 +33,15 @@ def tailor(situation: Situation, catalog: Catalog) -> Tailoring:
     by_claim = any(node.gpus_by_claim for node in situation.nodes)
     claims = {"gpus": devices.Wanted(GPU_DRIVER, situation.gpus)} if by_claim else {}
     claims |= {"nics": choice.claim} if choice.claim else {}
-    version = situation.survey.dra_version
+    version = survey.dra_version
     topology_key, topology_notes = _topology(overrides, situation.nodes)
-    return Tailoring(
+    return PodTailoring(
+        target=situation.target,
+        gang=situation.gang,
         applied=[f"dra-{name}" for name in claims] + [each.name for each in overrides if not each.only_remarks],
         fabric=situation.fabric if situation.fabric not in (None, "rdma") else choice.fabric,
         nics=choice.access,
-        unrequested_nics=choice.unrequested,
+        unfit=list(nics.lacking(nodes, choice.access, promised=bool(situation.fabric), unrequested=choice.unrequested)),
         env={name: value for each in overrides for name, value in each.env.items()},
         image=_last([each.image for each in overrides]),
         mpirun=_last([each.mpirun for each in overrides]),
@@ -105,41 +64,41 @@ def tailor(situation: Situation, catalog: Catalog) -> Tailoring:
     )
 
 
-def _choose_nics(situation: Situation, catalog: Catalog) -> nics.Choice:
+def _choose_nics(situation: Situation, catalog: Catalog, survey: Survey) -> nics.Choice:
     if situation.family in _WITHOUT_NCCL:
         return nics.Choice("unused")
     platform = catalog.platforms.platforms.get(situation.platform, Platform())
-    site = nics.Site(situation.nodes, catalog.fabrics, platform, situation.fabric, situation.survey)
+    site = nics.Site(as_kube_nodes(situation.nodes), catalog.fabrics, platform, situation.fabric, survey)
     return nics.choose(situation.options, site, needed=situation.uses_nics)
 
 
-def _facts(situation: Situation, choice: nics.Choice) -> dict[str, str]:
+def _facts(situation: Situation, choice: nics.Choice, survey: Survey) -> dict[str, str]:
     return {
         "platform": situation.platform,
         "architecture": situation.architecture,
         "family": situation.family,
         "nics": choice.kind,
         "gpus": str(situation.gpus),
-        "tcpxo_plugin": " and ".join(situation.survey.tcpxo_plugins or ["unknown"]),
+        "tcpxo_plugin": " and ".join(survey.tcpxo_plugins or ["unknown"]),
         "hugepages": f"{_hugepages(situation.nodes) >> 20}Mi",
     }
 
 
-def _traits(situation: Situation, catalog: Catalog) -> set[Trait]:
+def _traits(situation: Situation, catalog: Catalog, survey: Survey) -> set[Trait]:
     gpu, asked = catalog.gpus.architectures.get(situation.architecture), situation.options.enable_mnnvl
     traits: dict[Trait, bool] = {
         "mnnvl": bool(gpu and gpu.multi_node_nvlink) if asked is None else asked,
-        "stated-platform": any(node.platform_stated for node in situation.nodes),
-        "compute-domains": situation.survey.compute_domains is not False,
+        "stated-platform": any(node.platform_stated for node in as_kube_nodes(situation.nodes)),
+        "compute-domains": survey.compute_domains is not False,
         "hugepages": _hugepages(situation.nodes) > 0,
         "catalog-image": not situation.options.image and not situation.family.startswith("own"),
-        "gib": bool(situation.survey.gib_plugin),
+        "gib": bool(survey.gib_plugin),
     }
     return {trait for trait, present in traits.items() if present}
 
 
 def _hugepages(nodes: Sequence[Node]) -> int:
-    return min((node.hugepages for node in nodes), default=0)
+    return min((node.hugepages for node in as_kube_nodes(nodes)), default=0)
 
 
 def _topology(overrides: Sequence[Override], nodes: Sequence[Node]) -> tuple[str | None, list[str]]:

@@ -8,11 +8,15 @@ from functools import partial
 
 from ....documents.placement import KUEUE_LABEL
 from ....errors import ReadinessError
-from ....model.plan import Launcher, Plan
-from ..api.client import Client, Object, in_parallel, path
+from ....model.job import Object, RunIdentity
+from ....model.plan import Plan
+from ....parallel import in_parallel
+from ..api.client import Client, path
 from ..api.refusals import ApiError, UnreachableError
+from ..namespaces import namespace_missing
 from ..objects.manifests import TRAINER_API
-from ..objects.naming import JOB_LABEL, RunIdentity
+from ..objects.naming import JOB_LABEL, workload_selector
+from ..objects.specifics import specifics
 from . import preflight
 
 # What a job is made of, beside that which goes when its owner does.
@@ -26,7 +30,9 @@ _TRAINER_PERMISSIONS = {
 def choose(client: Client, plan: Plan, wanted: str) -> Plan:
     """Settles the plan's launcher, with a note if `auto` passes over an installed Trainer."""
     # Every Kueue knows plain Jobs, but it knows TrainJobs only of certain versions of Trainer.
-    if wanted == "job" or (wanted == "auto" and any(KUEUE_LABEL in check.workload.labels for check in plan.checks)):
+    if wanted == "job" or (
+        wanted == "auto" and any(KUEUE_LABEL in specifics(check.workload).labels for check in plan.checks)
+    ):
         return plan
     installed = client.find(f"/apis/{TRAINER_API}") is not None
     trouble = _trainer_trouble(client, plan.namespace) if installed else "it is not installed"
@@ -47,7 +53,7 @@ def create(client: Client, objects: list[Object], owner: Object) -> None:
             owner = created
 
 
-def delete(client: Client, launcher: Launcher, namespace: str, name: str) -> None:
+def delete(client: Client, launcher: str, namespace: str, name: str) -> None:
     for resource in _JOB_RESOURCES[launcher]:
         client.delete(path(resource, namespace, name))
 
@@ -64,17 +70,17 @@ def delete_objects(client: Client, manifests: list[Object]) -> None:
         in_parallel(delete_if_ours, manifests)
 
 
-def remove_workloads(client: Client, launcher: Launcher, run: RunIdentity) -> None:
+def remove_workloads(client: Client, launcher: str, run: RunIdentity) -> None:
     """Deleting the owner alone would do, but the garbage collector is slow at it."""
     for resource in (*_JOB_RESOURCES[launcher], "pods", "services", "secrets", "configmaps"):
-        client.delete(path(resource, run.namespace), {"labelSelector": run.workload_selector})
+        client.delete(path(resource, run.namespace), {"labelSelector": workload_selector(run)})
 
 
 def _trainer_trouble(client: Client, namespace: str) -> str | None:
     """CRDs outlive an uninstall. Only a running Trainer turns down a TrainJob for its missing runtime."""
     if missing := preflight.missing_permissions(client, namespace, _TRAINER_PERMISSIONS):
         return f"the credentials are forbidden {missing}"
-    where = "default" if preflight.namespace_missing(client, namespace) else namespace
+    where = "default" if namespace_missing(client, namespace) else namespace
     metadata = {"name": "readiness-probe", "namespace": where}
     spec = {"runtimeRef": {"kind": "TrainingRuntime", "name": "readiness-probe-absent"}}
     try:

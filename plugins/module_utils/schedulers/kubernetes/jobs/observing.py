@@ -11,9 +11,9 @@ from ....errors import some
 from ....model.results import Ending, EndingKind
 from ....model.state import ActiveJob
 from ....units import format_duration
+from ...base import START_MARGIN, Task, Waiting, ending_of, wait_in_queue
 from ..api.refusals import advice
 from ..api.views import Event, Pod
-from ..objects.pods import START_MARGIN
 
 Events = Mapping[str, Sequence[Event]]
 
@@ -32,14 +32,7 @@ _DISRUPTIONS = ("Evicted", "Preempting", "Shutdown", "NodeShutdown", "Terminated
 
 
 @dataclass(frozen=True)
-class Waiting:
-    reason: str
-    fix: str = ""  # set when the wait is one that does not end by itself
-    refused: bool = False  # its pods cannot even be created
-
-
-@dataclass(frozen=True)
-class Sighting:
+class PodsOfJob:
     """A job as the cluster shows it now."""
 
     name: str
@@ -66,20 +59,21 @@ def _was_stopped(pod: Pod) -> bool:
     return bool(pod.disruption or pod.deleting) or pod.reason in ("DeadlineExceeded", *_DISRUPTIONS)
 
 
-def observe(job: ActiveJob, seen: Sighting, timeout: float, timeouts: Timeouts, now: float) -> Ending | Waiting:
+def observe(job: ActiveJob, seen: PodsOfJob, timeout: float, timeouts: Timeouts, now: float) -> Ending | Waiting:
     """Also moves the job's clocks along. Exits are looked at before clocks, so a finished job is never late."""
     if ending := _ended(job, seen):
         return ending
-    job.pods_seen = len(seen.pods)
+    job.tasks_seen = len(seen.pods)
     if job.running_since is None and sum(pod.ready or pod.exit_code == 0 for pod in seen.pods) >= seen.size:
         job.running_since = now
     if job.running_since is not None:
         if now - job.running_since > timeout:
-            return ending_of("timeout", "", seen.leader)
+            return _ending("timeout", "", seen.leader)
         return Waiting("the test to finish")
     waiting = _starting(seen)
     if timeouts.queue and not waiting.refused and not any(pod.node for pod in seen.pods):
-        return _in_queue(job, seen, timeouts.queue, now)
+        said = next((pod.unschedulable.rstrip(".") for pod in seen.pods if pod.unschedulable), "")
+        return wait_in_queue(job, seen.name, said, timeouts.queue, now)
     job.stuck_since = (job.stuck_since or now) if waiting.fix else None
     if job.stuck_since and now - job.stuck_since > timeouts.schedule:
         alone = seen.nodes[0] if len(seen.nodes) == 1 and seen.pods else None
@@ -89,21 +83,8 @@ def observe(job: ActiveJob, seen: Sighting, timeout: float, timeouts: Timeouts, 
             f"Job {seen.name} did not start within {format_duration(timeouts.start)}: it was still waiting for "
             f"{waiting.reason}. Put that right, or raise certify_start_timeout."
         )
-        return ending_of("setup", message, next((pod for pod in seen.pods if pod.index and not pod.ready), seen.leader))
+        return _ending("setup", message, next((pod for pod in seen.pods if pod.index and not pod.ready), seen.leader))
     return waiting
-
-
-def _in_queue(job: ActiveJob, seen: Sighting, patience: float, now: float) -> Ending | Waiting:
-    """The job's own clocks start only when it has left the queue."""
-    job.queued_since, job.launched, job.stuck_since = job.queued_since or now, now, None
-    said = next((f" ({pod.unschedulable.rstrip('.')})" for pod in seen.pods if pod.unschedulable), "")
-    if now - job.queued_since <= patience:
-        return Waiting(f"its turn in the queue{said}")
-    return Ending(
-        "setup",
-        f"Job {seen.name} did not leave its queue within {format_duration(patience)}{said}. That says nothing about "
-        "the nodes. Check the queue's quota and what holds the GPUs, or raise certify_queue_timeout.",
-    )
 
 
 def pull_failure(pod: Pod, events: Events, image: str) -> str | None:
@@ -147,43 +128,47 @@ def latest_warning(pod: Pod, events: Events) -> str:
     return f" ({warnings[-1].reason}: {warnings[-1].message.rstrip('.')})" if warnings else ""
 
 
-def ending_of(kind: EndingKind, message: str, pod: Pod | None) -> Ending:
-    return Ending(kind, message, pod.name, pod.node, pod.exit_code, pod.index) if pod else Ending(kind, message)
+def task_of(pod: Pod) -> Task:
+    return Task(pod.index, pod.name, pod.node, pod.name.rpartition("-")[0], pod.address, pod.exit_code)
 
 
-def _ended(job: ActiveJob, seen: Sighting) -> Ending | None:
+def _ending(kind: EndingKind, message: str, pod: Pod | None) -> Ending:
+    return ending_of(kind, message, task_of(pod) if pod else None)
+
+
+def _ended(job: ActiveJob, seen: PodsOfJob) -> Ending | None:
     leader = seen.leader
     # A result must never be credited to nodes that did not earn it.
     if strangers := {pod.node for pod in seen.pods if pod.node}.difference(seen.nodes):
         where = some(sorted(strangers))
         return Ending("disrupted", f"A pod was placed on {where}, outside the job's group. Run the check again.")
     if seen.succeeded:
-        return ending_of("exited", "", leader)
+        return _ending("exited", "", leader)
     # The others first: when one of them fails to start, pod 0 merely fails to reach it.
     for pod in sorted(seen.pods, key=lambda pod: pod.index == 0):
         if message := start_failure(pod) or pull_failure(pod, seen.events, seen.image):
-            return ending_of("setup", _with_node_names(message, seen), pod)
+            return _ending("setup", _with_node_names(message, seen), pod)
     if message := _disruption(job, seen):
-        return ending_of("disrupted", f"{message} That says nothing about the nodes; run the check again.", leader)
+        return _ending("disrupted", f"{message} That says nothing about the nodes; run the check again.", leader)
     return _first_failure(seen) if seen.each_works else _end_of_leader(seen)
 
 
-def _first_failure(seen: Sighting) -> Ending | None:
+def _first_failure(seen: PodsOfJob) -> Ending | None:
     """The other pods fail for want of that one, or wait for it."""
     failed = [pod for pod in seen.pods if (pod.exit_code and not pod.initialising) or pod.reason == "DeadlineExceeded"]
     if not (pod := min(failed, key=lambda pod: (pod.finished, pod.index), default=None)):
         return None
     if pod.reason == "DeadlineExceeded":
-        return ending_of("timeout", "", pod)
-    return ending_of("exited", f"Its pod on {pod.node} exited with code {pod.exit_code}.", pod)
+        return _ending("timeout", "", pod)
+    return _ending("exited", f"Its pod on {pod.node} exited with code {pod.exit_code}.", pod)
 
 
-def _end_of_leader(seen: Sighting) -> Ending | None:
+def _end_of_leader(seen: PodsOfJob) -> Ending | None:
     leader = seen.leader
     if leader and leader.reason == "DeadlineExceeded":
-        return ending_of("timeout", "", leader)
+        return _ending("timeout", "", leader)
     if leader and leader.exit_code is not None and not leader.initialising:
-        return ending_of("exited", "", leader)
+        return _ending("exited", "", leader)
     for pod in seen.pods:
         if pod.exit_code is not None and not pod.initialising and pod.reason != "DeadlineExceeded":
             message = f"Its pod on {pod.node} ended with code {pod.exit_code} before the test did."
@@ -191,16 +176,16 @@ def _end_of_leader(seen: Sighting) -> Ending | None:
     return None
 
 
-def _disruption(job: ActiveJob, seen: Sighting) -> str | None:
+def _disruption(job: ActiveJob, seen: PodsOfJob) -> str | None:
     for pod in seen.pods:
         if pod.disruption or pod.reason in _DISRUPTIONS:
             return f"Its pod on {pod.node} was evicted: {(pod.disruption or pod.message or pod.reason).rstrip('.')}."
         if pod.deleting:
             return f"Its pod on {pod.node or 'no node yet'} was deleted."
-    return "One of its pods was deleted." if len(seen.pods) < job.pods_seen else None
+    return "One of its pods was deleted." if len(seen.pods) < job.tasks_seen else None
 
 
-def _with_node_names(message: str, seen: Sighting) -> str:
+def _with_node_names(message: str, seen: PodsOfJob) -> str:
     nodes = {str(pod.index): pod.node for pod in seen.pods}
     return re.sub(
         rf"{re.escape(seen.batch_job)}-(\d+)\.{re.escape(seen.name)}",
@@ -209,7 +194,7 @@ def _with_node_names(message: str, seen: Sighting) -> str:
     )
 
 
-def _starting(seen: Sighting) -> Waiting:
+def _starting(seen: PodsOfJob) -> Waiting:
     if len(seen.pods) < seen.size:
         refusals = [
             event.message
@@ -233,7 +218,7 @@ def _starting(seen: Sighting) -> Waiting:
     return Waiting(_next_step(seen))
 
 
-def _next_step(seen: Sighting) -> str:
+def _next_step(seen: PodsOfJob) -> str:
     if unbound := sum(not pod.node for pod in seen.pods):
         return f"the scheduler to place {unbound} of {seen.size} pods"
     if pod := next((pod for pod in seen.pods if pod.initialising and pod.state == "running"), None):

@@ -9,13 +9,15 @@ from functools import partial
 from typing import TypeVar
 
 from ....errors import ReadinessError, counted, some
+from ....model.job import JobKey, Object
 from ....model.plan import Plan
-from ..api.client import Client, Object, in_parallel, path
+from ....parallel import in_parallel
+from ..api.client import Client, path
 from ..api.refusals import ApiError
 from ..api.views import gpus_held
 from ..fleet.nodes import GPU, count
 from ..objects.manifests import Manifests
-from ..objects.naming import RUN_ID_LABEL, JobKey
+from ..objects.naming import RUN_ID_LABEL, namespace_manifest
 
 T = TypeVar("T")
 PERMISSIONS = {
@@ -33,7 +35,7 @@ _REGISTRY_LOGINS = ("kubernetes.io/dockerconfigjson", "kubernetes.io/dockercfg")
 RUNTIME_MISSING = "must be created before the TrainJob"
 # A new namespace gets its service account, a new quota its figures, and Trainer word of a new runtime, a moment late.
 _SETTLING = ("serviceaccount", "service account", "status unknown for quota", RUNTIME_MISSING)
-_SETTLE_SECONDS, _TERMINATING_SECONDS = 15, 60
+_SETTLE_SECONDS = 15
 
 
 def require_permissions(client: Client, namespace: str) -> None:
@@ -68,21 +70,6 @@ def missing_permissions(client: Client, namespace: str, permissions: Mapping[str
     return "; ".join(f"{resource}: {', '.join(verbs)}" for resource, verbs in missing.items())
 
 
-def namespace_missing(client: Client, namespace: str, *, outwait: bool = False) -> bool:
-    """With `outwait`, one that is being deleted, as after a release, gets some time to go."""
-    give_up_at = time.monotonic() + (_TERMINATING_SECONDS if outwait else 0)
-    try:
-        while found := client.find(path("namespaces", name=namespace)):
-            if "deletionTimestamp" not in found["metadata"] or time.monotonic() >= give_up_at:
-                return False
-            time.sleep(0.5)
-        return True
-    except ApiError as error:
-        if error.status == 403:  # rights within a namespace imply that someone made it
-            return False
-        raise
-
-
 def is_ours(found: Object, manifest: Object) -> bool:
     return bool(
         (found["metadata"].get("labels") or {}).get(RUN_ID_LABEL) == manifest["metadata"]["labels"][RUN_ID_LABEL]
@@ -114,7 +101,7 @@ def dry_run(client: Client, manifests: Manifests, *, dependencies_exist: bool = 
 
 def dry_run_elsewhere(client: Client, manifests: Manifests) -> None:
     """For a namespace that does not exist yet: its admission cannot be asked, but the jobs can still be validated."""
-    client.create(manifests.namespace(), dry_run=True)
+    client.create(namespace_manifest(manifests.run.namespace), dry_run=True)
     for key in _first_jobs(manifests):
         for manifest in (*manifests.dependencies(), *manifests.companions(key), *manifests.job_objects(key)):
             try:

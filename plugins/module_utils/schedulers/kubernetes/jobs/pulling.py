@@ -4,27 +4,28 @@ from __future__ import annotations
 
 import time
 
-from ....engine.monitoring import Monitoring
-from ....errors import some
+from ....checks.kinds import kind_of
+from ....errors import SetupError, some
 from ....model.ports import Port, read_ports
+from ....parallel import in_parallel
 from ....plan.drivers import DRIVER_TOO_OLD, why_too_old
 from ....reasons import SETUP_FAILED
 from ....units import format_duration
-from ...run import Context, SetupError
-from ..api.client import in_parallel
 from ..api.refusals import ApiError
 from ..api.views import Pod
 from ..objects.manifests import Pull
-from ..objects.naming import PULL_LABEL
+from ..objects.naming import PULL_LABEL, workload_selector
+from .context import ClusterContext
 from .observing import Events, latest_warning, pull_failure, start_failure
 from .versions import read_versions
 
 _BATCH = 256
+_MAY_BE_CUT = 4000  # the kubelet keeps 4096 bytes of a termination message
 
 
 class Pulling:
-    def __init__(self, context: Context, monitoring: Monitoring) -> None:
-        self._context, self._monitoring = context, monitoring
+    def __init__(self, context: ClusterContext) -> None:
+        self._context = context
         self._pulls = context.manifests.pulls()
         self._asked: set[str] = set()
         self._retry_at = 0.0
@@ -35,7 +36,6 @@ class Pulling:
         """True once every image is on every node."""
         context = self._context
         pods, events = {pod.name: pod for pod in context.pods()}, context.events()
-        self._monitoring.step(set())
         out = {finding.node for finding in context.state.health}
         pending = [pull for pull in self._pulls if pull.name not in pods or not _pulled(pods[pull.name], pull)]
         pending = [pull for pull in pending if pull.node not in out]
@@ -62,7 +62,7 @@ class Pulling:
     def compare_drivers(self) -> None:
         """With the CUDA that each image has turned out to have."""
         context, too_old = self._context, {}
-        images = {check.workload.image for check in context.plan.runnable if check.needs_cuda}
+        images = {c.workload.image for c in context.plan.runnable if kind_of(c).needs_cuda and not c.workload.own}
         pods = {pod.name: pod for pod in context.pods()}
         for pull in self._pulls if context.checks_drivers else ():
             if pull.image in images and pull.name in pods:
@@ -72,16 +72,19 @@ class Pulling:
         if too_old and too_old.keys() >= set(context.plan.nodes):
             raise SetupError(f"Every node {next(iter(too_old.values()))}")
         for node, why in too_old.items():
-            self._monitoring.set_aside(node, DRIVER_TOO_OLD, f"It {why}")
+            self._context.set_aside(node, DRIVER_TOO_OLD, f"It {why}")
 
     def ports(self) -> dict[str, list[Port]]:
         """What the pods that pulled the images saw in sysfs."""
         pods = [pod for pod in self._context.pods() if pod.node and pod.phase == "Succeeded"]
-        seen = [(str(pod.node), read_ports(pod.state_message)) for pod in pods]
+        seen = [
+            (str(pod.node), read_ports(pod.state_message) if len(pod.state_message) < _MAY_BE_CUT else [])
+            for pod in pods
+        ]
         return dict(sorted(seen, key=lambda each: len(each[1])))
 
-    def clear_away(self) -> None:
-        selector = f"{self._context.run.workload_selector},{PULL_LABEL}"
+    def delete_pods(self) -> None:
+        selector = f"{workload_selector(self._context.run)},{PULL_LABEL}"
         self._context.client.delete(self._context.path("pods"), {"labelSelector": selector})
 
     def _set_aside_stragglers(self, pending: list[Pull], pods: dict[str, Pod], events: Events, overdue: bool) -> bool:
@@ -100,7 +103,7 @@ class Pulling:
         troubles = {pull: self._too_slow(pull.image) for pull in begun if overdue} | troubles
         local = {pull.node: trouble for pull, trouble in troubles.items() if pull.task in worked}
         for node, trouble in local.items():
-            self._monitoring.set_aside(node, SETUP_FAILED, trouble)
+            self._context.set_aside(node, SETUP_FAILED, trouble)
         return bool(local)
 
     def _too_slow(self, what: str) -> str:

@@ -12,13 +12,14 @@ from kubernetes.utils import parse_quantity
 from ....documents.options import KAI, KAI_QUEUE
 from ....documents.placement import KUEUE_LABEL
 from ....errors import ReadinessError, counted
+from ....model.job import JobKey, Object
 from ....model.plan import Check, Plan
-from ..api.client import Client, Object, path
+from ..api.client import Client, path
 from ..api.refusals import ApiError
 from ..fleet.nodes import GPU
 from ..objects.manifests import Manifests
-from ..objects.naming import JobKey
 from ..objects.queues import VOLCANO_API, volcano_queue
+from ..objects.specifics import specifics
 
 _KUEUE, _KAI_API = "kueue.x-k8s.io", "scheduling.run.ai/v2"
 
@@ -85,11 +86,11 @@ class _Quotas:
                 owner = f"ResourceQuota {self._namespace}/{quota['metadata']['name']}"
                 hard = quota["spec"].get("hard") or {}
                 yield from (Ceiling(owner, name, parse_quantity(amount)) for name, amount in hard.items())
-        if name := check.workload.labels.get(KUEUE_LABEL):
+        if name := specifics(check.workload).labels.get(KUEUE_LABEL):
             yield from self._of_kueue(name)
         if name := volcano_queue(check.workload):
             yield from self._of_volcano(name)
-        if check.workload.scheduler == KAI and self._read(f"/apis/{_KAI_API}"):
+        if specifics(check.workload).scheduler == KAI and self._read(f"/apis/{_KAI_API}"):
             yield from self._of_kai(pod["metadata"]["labels"].get(KAI_QUEUE))
 
     def _of_kueue(self, name: str) -> Iterator[Ceiling]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..api.client import Object
+from ....model.job import Object
 from ..fleet.nodes import QUARANTINED_TAINT, UNCERTIFIED_TAINT
 
 NAME = "readiness-gpu-tenant"

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import replace
 
-from ....model.state import Failure
-from ....units import parse_time
-from ..fleet.identity import Identity
-from ..fleet.nodes import QUARANTINE_RECORD, QUARANTINED_TAINT, UNCERTIFIED_TAINT, Node
+from ....model.job import Object
+from ....model.nodes import Node
+from ....model.standing import Standing, is_after
+from ..fleet.nodes import QUARANTINE_RECORD, QUARANTINED_TAINT, UNCERTIFIED_TAINT
 
-Object = dict[str, Any]
-State = Literal["released", "expiring", "expired", "doubted", "quarantined", "uncertified"]
 CERTIFIED = "readiness.gpu/certified"
 CERTIFIED_UNTIL = "readiness.gpu/certified-until"
 CERTIFIED_SUITE = "readiness.gpu/certified-suite"
@@ -22,64 +19,26 @@ _MANAGER = "readiness.gpu"  # the API server takes it from our User-Agent
 _LONGEST_REASON = 1000  # an Event holds no more
 
 
-@dataclass(frozen=True)
-class Standing:
-    """A node as it is now."""
-
-    identity: Identity
-    has_gpu: bool = True
-    ready: bool = True
-    cordoned: bool = False
-    quarantined: bool = False
-    quarantine: str = ""  # its record
-    gpus: int = 0
-    labelled: bool = False  # as certified, whether or not that still holds
-    released: bool = False
-    until: str = ""
-    certified_since: float = 0  # when the run began that it was released on
-    sealed: str = ""  # what a certificate says of it, signed
-    covered: bool = True  # False: a certificate is to be signed, and nothing that its key signed speaks for the node
-    failure: Failure | None = None  # its latest
-
-    @classmethod
-    def of(cls, raw: Object, node: Node, now: float, failure: Failure | None = None) -> Standing:
-        """A mark that has expired, or that is older than a failure, counts as absent."""
-        labelled = (raw["metadata"].get("labels") or {}).get(CERTIFIED) == "true"
-        tainted = any(taint["key"] in (UNCERTIFIED_TAINT, QUARANTINED_TAINT) for taint in _taints(raw))
-        until, (since, sealed) = _annotations(raw).get(CERTIFIED_UNTIL, ""), _certification(raw)
-        holds = labelled and not tainted and _is_after(until, now) and not (failure and failure.at > since)
-        return cls(
-            identity=node.identity,
-            has_gpu=node.has_gpu,
-            ready=bool(node.ready),
-            cordoned=node.cordoned,
-            quarantined=node.quarantined,
-            quarantine=node.quarantine,
-            gpus=node.gpus_installed,
-            labelled=labelled,
-            released=holds,
-            until=until,
-            certified_since=since,
-            sealed=sealed,
-            failure=failure,
-        )
-
-    def state(self, now: float, notice: float) -> State:
-        """A release is expiring once it has `notice` seconds left, or less."""
-        if self.quarantined:
-            return "quarantined"
-        if self.released:
-            return "released" if _is_after(self.until, now + notice) else "expiring"
-        if not self.labelled:
-            return "uncertified"
-        return "doubted" if _is_after(self.until, now) else "expired"
-
-
-def _is_after(until: str, now: float) -> bool:
+def standing_of(raw: Object, node: Node, now: float) -> Standing:
+    annotations, (since, sealed) = _annotations(raw), _certification(raw)
+    labelled = (raw["metadata"].get("labels") or {}).get(CERTIFIED) == "true"
+    tainted = any(taint["key"] in (UNCERTIFIED_TAINT, QUARANTINED_TAINT) for taint in _taints(raw))
+    until = annotations.get(CERTIFIED_UNTIL, "")
     try:
-        return parse_time(until) > now
-    except ValueError:
-        return False
+        run = str(json.loads(annotations[QUARANTINE_RECORD if node.quarantined else CERTIFICATION])["run"])
+    except (KeyError, ValueError, TypeError):
+        run = None
+    return replace(
+        Standing.of(node),
+        labelled=labelled,
+        released=labelled and not tainted and is_after(until, now),
+        until=until,
+        certified_since=since,
+        sealed=sealed,
+        suite=annotations.get(CERTIFIED_SUITE),
+        quarantine_reason=annotations.get(REASON) if node.quarantined else None,
+        marked_by=run,
+    )
 
 
 def _certification(node: Object) -> tuple[float, str]:
@@ -117,21 +76,6 @@ def revoke(node: Object) -> None:
     (node["metadata"].get("labels") or {}).pop(CERTIFIED, None)
     for name in (CERTIFIED_UNTIL, CERTIFIED_SUITE, CERTIFICATION):
         _annotations(node).pop(name, None)
-
-
-def described(node: Object) -> dict[str, str | None]:
-    """What the marks say for people: until when, by which suite and run, and why it is in quarantine."""
-    annotations, quarantined = _annotations(node), quarantine_of(node) is not None
-    try:
-        run = str(json.loads(annotations[QUARANTINE_RECORD if quarantined else CERTIFICATION])["run"])
-    except (KeyError, ValueError, TypeError):
-        run = None
-    return {
-        "certified_until": annotations.get(CERTIFIED_UNTIL),
-        "certified_suite": annotations.get(CERTIFIED_SUITE),
-        "quarantine_reason": annotations.get(REASON) if quarantined else None,
-        "marked_by": run,
-    }
 
 
 def quarantine_of(node: Object) -> str | None:

@@ -11,9 +11,10 @@ import yaml
 
 from ....documents.handoff_policy import Policy
 from ....errors import ReadinessError
+from ....model.job import Object
 from ....reports.files import write
 from ....units import parse_duration
-from ..api.client import Client, Object, path
+from ..api.client import Client, path
 from ..api.editing import update
 from ..api.refusals import ApiError
 from . import confinement, tenant_address

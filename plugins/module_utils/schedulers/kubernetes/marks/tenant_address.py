@@ -9,7 +9,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ....errors import ReadinessError
-from ..api.client import Client, Object, path
+from ....model.job import Object
+from ..api.client import Client, path
 from ..api.connection import connect
 from ..api.refusals import ApiError, UnreachableError
 

@@ -11,15 +11,18 @@ from typing import Any
 from ....credentials import BLANK
 from ....documents.request import Timeouts
 from ....documents.secrets import Secrets
-from ....model.plan import CONTAINER, REPLICATED_JOB, Object, Plan
+from ....model.job import JobKey, Object, RunIdentity
+from ....model.plan import Plan
 from ....model.ports import LIST_PORTS
+from ...base import START_MARGIN
 from ..jobs.versions import LIST_VERSIONS
 from . import queues
 from .merging import merge
-from .naming import JOB_LABEL, MANAGED, PULL_LABEL, JobKey, RunIdentity
-from .pods import INDEX_ANNOTATION, START_MARGIN, Pods, basics
+from .naming import JOB_LABEL, PULL_LABEL, REPLICATED_JOB, labels_of, namespace_manifest, secret_names
+from .pods import INDEX_ANNOTATION, Pods, basics
 from .references import made_by, renamed
 from .secrecy import Vault
+from .specifics import CONTAINER, dependencies_of, is_wrapped, specifics
 
 _SURELY_A_SECRET = 8  # characters
 TRAINER_API = "trainer.kubeflow.org/v1alpha1"
@@ -60,11 +63,6 @@ class Manifests:
         data = self._vault.data
         return [self._object("v1", "Secret", self._vault.name) | {"stringData": data}] if data else []
 
-    def namespace(self) -> Object:
-        # IPC_LOCK, which RDMA needs, is outside the baseline level.
-        labels = MANAGED | {"pod-security.kubernetes.io/enforce": "privileged"}
-        return {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.run.namespace, "labels": labels}}
-
     def owner(self, scripts: Mapping[str, str]) -> Object:
         """Holds the pods' scripts, and owns every other workload object."""
         return self._object("v1", "ConfigMap", self.run.prefix) | {"data": dict(scripts)}
@@ -74,7 +72,8 @@ class Manifests:
 
     def dependencies(self) -> list[Object]:
         return [
-            self._vault.referred_to(self._adopted(each, each["metadata"]["name"])) for each in self.plan.dependencies
+            self._vault.referred_to(self._adopted(each, each["metadata"]["name"]))
+            for each in dependencies_of(self.plan)
         ]
 
     def pulls(self) -> list[Pull]:
@@ -83,7 +82,7 @@ class Manifests:
             for image in check.workload.images:
                 pinned = (node for group in check.groups for node in group.nodes)
                 nodes.setdefault((image, tuple(check.workload.pull_secrets)), set()).update(pinned)
-        wrapped = {check.workload.image for check in self.plan.checks if check.workload.wrapped}
+        wrapped = {check.workload.image for check in self.plan.checks if is_wrapped(check.workload)}
         pulls = [
             Pull(f"{self.run.prefix}-pull{number}-{position}", node, image, secrets, image in wrapped)
             for number, (image, secrets) in enumerate(nodes, 1)
@@ -106,14 +105,14 @@ class Manifests:
             "env": [{"name": name, "value": value} for name, value in env.items()],
         }
         container |= {"terminationMessagePolicy": "FallbackToLogsOnError"} if pull.source else {}
-        spec = basics(self.run.secret_names(pull.secrets), self.timeouts.pull + START_MARGIN)
+        spec = basics(secret_names(self.run, pull.secrets), self.timeouts.pull + START_MARGIN)
         pod = self._object("v1", "Pod", pull.name, {PULL_LABEL: "true"})
-        placement = self.plan.pull_pod or {"spec": {"tolerations": [{"operator": "Exists"}]}}
+        placement = self.plan.specifics["pull_pod"]
         return dict(merge(pod, placement, {"spec": spec | {"nodeName": pull.node, "containers": [container]}}))
 
     def copy_of(self, secret: str, original: Object) -> Object:
         """Of a pull secret in another namespace."""
-        (name,) = self.run.secret_names([secret])
+        (name,) = secret_names(self.run, [secret])
         return self._object("v1", "Secret", name) | {"type": original["type"], "data": original.get("data") or {}}
 
     def job_objects(self, key: JobKey) -> list[Object]:
@@ -128,7 +127,7 @@ class Manifests:
         """What a job's pods use. It is made before them, outlives a restart, and goes after them."""
         check, group = self.plan.locate(key)
         names, made = self._companion_names(key), []
-        for each in check.workload.objects:
+        for each in specifics(check.workload).objects:
             sized = merge(each, {"spec": {"numNodes": group.size}}) if each["kind"] == "ComputeDomain" else each
             made.append(self._adopted(renamed(sized, names), names[each["kind"], each["metadata"]["name"]]))
         if pod_group := queues.pod_group(check.workload, group.size):
@@ -148,7 +147,7 @@ class Manifests:
 
     def everything(self, scripts: Mapping[str, str]) -> Iterator[Object]:
         """For people to read, and so without the secrets."""
-        yield self.namespace()
+        yield namespace_manifest(self.run.namespace)
         yield self.owner(scripts)
         yield self.keys({"note": "The ssh keys are made afresh for each run."})
         yield from map(self._blanked, self._objects()) if self.secrets.values else self._objects()
@@ -186,7 +185,10 @@ class Manifests:
 
     def _companion_names(self, key: JobKey) -> dict[tuple[str, str], str]:
         job = self._first_name(key)
-        return {(kind, name): f"{job}-{name}" for kind, name in made_by(self.plan.checks[key.check].workload.objects)}
+        return {
+            (kind, name): f"{job}-{name}"
+            for kind, name in made_by(specifics(self.plan.checks[key.check].workload).objects)
+        }
 
     def _adopted(self, manifest: Object, name: str) -> Object:
         return dict(merge(manifest, self._object(manifest["apiVersion"], manifest["kind"], name)))
@@ -232,13 +234,15 @@ class Manifests:
     def _job_object(self, api_version: str, kind: str, key: JobKey, *, labelled: bool = False) -> Object:
         """`labelled` adds the user's labels, such as a queue's, and annotations."""
         name, workload = self.run.job_name(key), self.plan.checks[key.check].workload
-        made = self._object(api_version, kind, name, (workload.labels if labelled else {}) | {JOB_LABEL: name})
-        if labelled and workload.annotations:
-            made["metadata"]["annotations"] = dict(workload.annotations)
+        made = self._object(
+            api_version, kind, name, (specifics(workload).labels if labelled else {}) | {JOB_LABEL: name}
+        )
+        if labelled and specifics(workload).annotations:
+            made["metadata"]["annotations"] = dict(specifics(workload).annotations)
         return made
 
     def _object(self, api_version: str, kind: str, name: str, labels: Mapping[str, str] | None = None) -> Object:
-        metadata = {"name": name, "namespace": self.run.namespace, "labels": {**(labels or {}), **self.run.labels}}
+        metadata = {"name": name, "namespace": self.run.namespace, "labels": {**(labels or {}), **labels_of(self.run)}}
         return {"apiVersion": api_version, "kind": kind, "metadata": metadata}
 
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 
-MANAGED = {"app.kubernetes.io/managed-by": "readiness.gpu"}
+from ....model.job import MANAGED, Object, RunIdentity
+from ....model.plan import Plan
+
 RUN_LABEL = "readiness.gpu/run"
 RUN_ID_LABEL = "readiness.gpu/run-id"
 JOB_LABEL = "readiness.gpu/job"
@@ -14,40 +14,31 @@ PULL_LABEL = "readiness.gpu/pull"
 JOURNAL_LABEL = "readiness.gpu/journal"
 
 
-@dataclass(frozen=True, order=True)
-class JobKey:
-    """Positions in the plan, from 0."""
-
-    check: int
-    repeat: int
-    group: int
-    attempt: int = field(default=0, compare=False)  # a restart is the same job under another name
+REPLICATED_JOB = "node"
+STATE = "/tmp/readiness"  # where start.sh keeps its files
+POD_INTERFACE = "eth0"  # with attached networks a pod has more, and only this one is sure to reach the other pods
+HOSTFILE = f"{STATE}/hostfile"
 
 
-@dataclass(frozen=True)
-class RunIdentity:
-    name: str
-    namespace: str
-    id: str  # new for every fresh run of the name
+def labels_of(run: RunIdentity) -> dict[str, str]:
+    return MANAGED | {RUN_LABEL: run.name, RUN_ID_LABEL: run.id}
 
-    @property
-    def prefix(self) -> str:
-        """Short and starting with a letter, since it begins Service and host names."""
-        stem = re.sub(r"^[^a-z]+", "", self.name.replace(".", "-"))[:16].rstrip("-")
-        return f"{stem or 'run'}-{self.id}"
 
-    @property
-    def labels(self) -> dict[str, str]:
-        return MANAGED | {RUN_LABEL: self.name, RUN_ID_LABEL: self.id}
+def workload_selector(run: RunIdentity) -> str:
+    return f"{RUN_ID_LABEL}={run.id},!{JOURNAL_LABEL}"
 
-    @property
-    def workload_selector(self) -> str:
-        return f"{RUN_ID_LABEL}={self.id},!{JOURNAL_LABEL}"
 
-    def secret_names(self, secrets: Iterable[str]) -> list[str]:
-        """What pods call their pull secrets. One that is given as NAMESPACE/NAME is the run's own copy."""
-        return [f"{self.prefix}-{name.replace('/', '.')}" if "/" in name else name for name in secrets]
+def secret_names(run: RunIdentity, secrets: Iterable[str]) -> list[str]:
+    """What pods call their pull secrets. One that is given as NAMESPACE/NAME is the run's own copy."""
+    return [f"{run.prefix}-{name.replace('/', '.')}" if "/" in name else name for name in secrets]
 
-    def job_name(self, key: JobKey) -> str:
-        attempt = f"-a{key.attempt + 1}" if key.attempt else ""
-        return f"{self.prefix}-c{key.check + 1}-r{key.repeat + 1}-g{key.group}{attempt}"
+
+def batch_job(plan: Plan, name: str) -> str:
+    """The batch Job behind a job of that name. Its pods' host names begin with it."""
+    return f"{name}-{REPLICATED_JOB}-0" if plan.launcher == "trainjob" else name
+
+
+def namespace_manifest(name: str) -> Object:
+    # IPC_LOCK, which RDMA needs, is outside the baseline level.
+    labels = MANAGED | {"pod-security.kubernetes.io/enforce": "privileged"}
+    return {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}}

@@ -6,15 +6,15 @@ import math
 from dataclasses import dataclass
 
 from ....documents.request import Timeouts
-from ....model.plan import CONTAINER, JOB_GPUS, Check, Group, Object, Plan, Workload
-from ...mpirun import STATE
+from ....model.job import SCRIPTS, Group, JobKey, Object, RunIdentity, Workload
+from ....model.plan import Check, Plan
+from ...base import START_MARGIN
 from ..fleet.nodes import GPU
 from .merging import merge
-from .naming import JOB_LABEL, JobKey, RunIdentity
+from .naming import JOB_LABEL, STATE, batch_job, labels_of, secret_names
 from .secrecy import blanks_itself, volumes_to_blank
+from .specifics import CONTAINER, is_wrapped, specifics
 
-START_MARGIN = 30  # lets a pod's own, more exact, complaint come before the controller's
-SCRIPTS = "/opt/readiness/scripts"
 INDEX_ANNOTATION = "batch.kubernetes.io/job-completion-index"
 _KEYS = "/opt/readiness/keys"
 _MOST_NAMED = 64
@@ -48,18 +48,18 @@ class Pods:
         volumes = self._volumes(workload, group.size)
         container = self._container(name, workload, group.size, start)
         container["volumeMounts"] = [{"name": volume["name"], "mountPath": path} for path, volume in volumes.items()]
-        secrets = self.run.secret_names(workload.pull_secrets)
+        secrets = secret_names(self.run, workload.pull_secrets)
         spec = basics(secrets, start + 2 * START_MARGIN + check.timeout)
         spec |= {"subdomain": name, "containers": [container], "volumes": list(volumes.values())}
-        pod: Object = merge({"metadata": {"annotations": annotations}, "spec": spec}, workload.pod)
-        pod["metadata"]["labels"] = pod["metadata"].get("labels", {}) | self.run.labels | {JOB_LABEL: name}
+        pod: Object = merge({"metadata": {"annotations": annotations}, "spec": spec}, specifics(workload).pod)
+        pod["metadata"]["labels"] = pod["metadata"].get("labels", {}) | labels_of(self.run) | {JOB_LABEL: name}
         pod["spec"]["affinity"] = self._affinity(name, check, group, pod["spec"].get("affinity", {}))
         return pod
 
     def _volumes(self, workload: Workload, pods: int) -> dict[str, Object]:
         volumes: dict[str, Object] = {"/dev/shm": {"name": "dshm", "emptyDir": {"medium": "Memory"}}}
         volumes |= volumes_to_blank(workload)
-        if workload.wrapped or blanks_itself(workload):
+        if is_wrapped(workload) or blanks_itself(workload):
             volumes[SCRIPTS] = {"name": "readiness-scripts", "configMap": {"name": self.run.prefix}}
         if workload.start == "mpi" and pods > 1:
             volumes[_KEYS] = {"name": "readiness-keys", "secret": {"secretName": self.run.prefix}}
@@ -72,10 +72,10 @@ class Pods:
         def text(value: str) -> str:  # the kubelet expands $(NAME) and halves $$
             return value if workload.own else value.replace("$", "$$")
 
-        words = [str(pods * workload.gpus) if word == JOB_GPUS else word for word in workload.command]
-        command = [*(["/bin/sh", f"{SCRIPTS}/start.sh"] if workload.wrapped else []), *workload.mpirun, *words]
+        words = workload.words(pods)
+        command = [*(["/bin/sh", f"{SCRIPTS}/start.sh"] if is_wrapped(workload) else []), *workload.mpirun, *words]
         command = ["/bin/sh", f"{SCRIPTS}/blank.sh", *command] if blanks_itself(workload) else command
-        devices = ({} if workload.gpus_by_claim else {GPU: workload.gpus}) | workload.nics.resources
+        devices = ({} if specifics(workload).gpus_by_claim else {GPU: workload.gpus}) | workload.nics.resources
         container: Object = {
             "name": CONTAINER,
             "image": workload.image,
@@ -85,7 +85,7 @@ class Pods:
             "resources": {"limits": {resource: str(count) for resource, count in devices.items() if count}},
             "securityContext": _security(workload, pods) or None,
         }
-        if workload.wrapped:
+        if is_wrapped(workload):
             container["startupProbe"] = {
                 "exec": {"command": ["/bin/sh", "-c", f"test -e {STATE}/ready"]},
                 "periodSeconds": 1,
@@ -96,10 +96,10 @@ class Pods:
 
     def _launcher_env(self, name: str, workload: Workload, pods: int, start: float) -> list[Object]:
         env: dict[str, object] = {}
-        if workload.wrapped:
+        if is_wrapped(workload):
             env |= {
                 "READINESS_START": workload.start,
-                "READINESS_JOB": self.plan.batch_job(name),
+                "READINESS_JOB": batch_job(self.plan, name),
                 "READINESS_DOMAIN": name,
                 "READINESS_PODS": pods,
                 "READINESS_SLOTS": workload.processes,
@@ -109,7 +109,7 @@ class Pods:
             env |= {
                 "PET_NNODES": pods,
                 "PET_NPROC_PER_NODE": workload.processes,
-                "PET_MASTER_ADDR": f"{self.plan.batch_job(name)}-0.{name}",
+                "PET_MASTER_ADDR": f"{batch_job(self.plan, name)}-0.{name}",
                 "PET_MASTER_PORT": 29500,
             }
         variables: list[Object] = [{"name": variable, "value": str(value)} for variable, value in env.items()]
@@ -125,7 +125,7 @@ class Pods:
             for ours in self._node_terms(group.nodes or check.scope)
         ]
         affinity: Object = {"nodeAffinity": {_REQUIRED: {"nodeSelectorTerms": terms}}}
-        if group.size > 1 and not check.workload.fills_node:
+        if group.size > 1 and not specifics(check.workload).fills_node:
             apart = {"labelSelector": {"matchLabels": {JOB_LABEL: name}}, "topologyKey": "kubernetes.io/hostname"}
             affinity["podAntiAffinity"] = {_REQUIRED: [*given.get("podAntiAffinity", {}).get(_REQUIRED, []), apart]}
         return dict(merge(given, affinity))
@@ -147,9 +147,9 @@ class Pods:
 def _security(workload: Workload, pods: int) -> Object:
     """IPC_LOCK is for RDMA. SYS_CHROOT is for sshd; CRI-O does not grant it by default."""
     nics = workload.nics
-    locks = workload.wrapped or nics.rdma or nics.networks
+    locks = is_wrapped(workload) or nics.rdma or nics.networks
     added = ["IPC_LOCK"] * bool(locks) + ["SYS_CHROOT"] * (workload.start == "mpi" and pods > 1)
     added += workload.capabilities
-    security: Object = {"runAsUser": 0} if workload.wrapped else {}
+    security: Object = {"runAsUser": 0} if is_wrapped(workload) else {}
     security |= {"capabilities": {"add": added}} if added else {}
     return security | ({"privileged": True} if nics.host_path else {})

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from ....documents.options import VOLCANO
 from ....documents.placement import KUEUE_LABEL
-from ....model.plan import Object, Workload
+from ....model.job import Object, Workload
 from ..fleet.nodes import GPU
+from .specifics import specifics
 
 VOLCANO_API = "scheduling.volcano.sh/v1beta1"
 VOLCANO_QUEUE = "scheduling.volcano.sh/queue-name"
@@ -14,12 +15,12 @@ _VOLCANO_GROUP = "scheduling.k8s.io/group-name"
 
 def suspension(workload: Workload) -> Object:
     """For the spec of a Job or TrainJob. Kueue lifts it when the job's turn comes."""
-    return {"suspend": True} if KUEUE_LABEL in workload.labels else {}
+    return {"suspend": True} if KUEUE_LABEL in specifics(workload).labels else {}
 
 
 def volcano_queue(workload: Workload) -> str | None:
-    queue: str = workload.pod.get("metadata", {}).get("annotations", {}).get(VOLCANO_QUEUE, "default")
-    return queue if workload.scheduler == VOLCANO else None
+    queue: str = specifics(workload).pod.get("metadata", {}).get("annotations", {}).get(VOLCANO_QUEUE, "default")
+    return queue if specifics(workload).scheduler == VOLCANO else None
 
 
 def pod_group(workload: Workload, pods: int) -> Object | None:
@@ -27,9 +28,9 @@ def pod_group(workload: Workload, pods: int) -> Object | None:
     if not (queue := volcano_queue(workload)):
         return None
     spec: Object = {"queue": queue, "minMember": pods}
-    if workload.gpus and not workload.gpus_by_claim:
+    if workload.gpus and not specifics(workload).gpus_by_claim:
         spec["minResources"] = {GPU: str(workload.gpus * pods)}
-    if priority := workload.pod["spec"].get("priorityClassName"):
+    if priority := specifics(workload).pod["spec"].get("priorityClassName"):
         spec["priorityClassName"] = priority
     return {"apiVersion": VOLCANO_API, "kind": "PodGroup", "spec": spec}
 

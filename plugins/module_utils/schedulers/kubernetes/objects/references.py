@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ....model.plan import Object
+from ....model.job import Object
 
 # A field that holds a name, or a mapping with one -> the kind that it names.
 _NAMING = {

@@ -9,7 +9,9 @@ from dataclasses import asdict, dataclass
 from pathlib import PurePosixPath
 
 from ....documents.secrets import SHORTEST, Secrets, any_of, parts_of
-from ....model.plan import CONTAINER, Object, Plan, Workload
+from ....model.job import Object, Workload
+from ....model.plan import Plan
+from .specifics import CONTAINER, dependencies_of, is_wrapped, specifics
 
 _BLANKED = "/opt/readiness/blanked"  # catalog/scripts/blank.sh reads it
 _REFERENCE = re.compile(r"\$\(\w+\)")
@@ -28,7 +30,7 @@ class Vault:
     def of(cls, name: str, plan: Plan, secrets: Secrets) -> Vault:
         if not secrets.values:
             return cls(name, {})
-        given = [*(asdict(check.workload) for check in plan.asked), *plan.dependencies]
+        given = [*(asdict(check.workload) for check in plan.asked), *dependencies_of(plan)]
         texts = [
             part for part in parts_of([each for each in given if each.get("kind") != "Secret"]) if isinstance(part, str)
         ]
@@ -82,7 +84,7 @@ class Vault:
 def blanks_itself(workload: Workload) -> bool:
     """Whether its pods filter their own output. That takes a shell, which the user's image need not have."""
     command = workload.command
-    has_shell = workload.wrapped or (bool(command) and PurePosixPath(command[0]).name in _NEEDS_A_SHELL)
+    has_shell = is_wrapped(workload) or (bool(command) and PurePosixPath(command[0]).name in _NEEDS_A_SHELL)
     return has_shell and bool(_read_by(workload, main=True))
 
 
@@ -102,7 +104,7 @@ def unfiltered(workload: Workload) -> list[tuple[str, Keys]]:
 
 
 def _read_by(workload: Workload, *, main: bool) -> list[tuple[str, Keys]]:
-    spec = workload.pod.get("spec") or {}
+    spec = specifics(workload).pod.get("spec") or {}
     containers = [each for each in _containers(spec) if (each.get("name") == CONTAINER) == main]
     return list(dict.fromkeys(found for container in containers for found in _secrets_of(container, spec)))
 

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from ....documents.options import Options
-from ....model.plan import CONTAINER, Object
-
-CHECKPOINTS = "/mnt/checkpoints"
+from ....model.job import CHECKPOINTS, Object
+from .specifics import CONTAINER
 
 
 def claims(options: Options) -> list[Object]:
@@ -16,10 +15,6 @@ def claims(options: Options) -> list[Object]:
 
 def mounts(options: Options) -> list[Object]:
     return [mounted("checkpoints")] if options.enable_checkpoint else []
-
-
-def max_restarts(options: Options) -> int:
-    return (3 if options.max_restarts is None else options.max_restarts) if options.enable_checkpoint else 0
 
 
 def claim(name: str, size: str, storage_class: str | None) -> Object:

@@ -13,7 +13,7 @@ from .... import cel
 from ....documents.model import validate
 from ....documents.workflow import Dependency, JobTemplate, Orchestration, Override, When, WorkflowSpec
 from ....errors import ReadinessError
-from ....model.plan import Object
+from ....model.job import Object
 from ..objects.merging import merge, merge_patch
 
 

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from ....documents.options import PodOptions
 from ....documents.workload_run import CONFIG_PATH, CONFIG_VOLUME, WorkloadRunSpec
-from ....model.plan import CONTAINER, REPLICATED_JOB, Object
+from ....model.job import Object
 from ...mpirun import mpirun_flags
 from ..objects.manifests import TRAINER_API
 from ..objects.merging import merge
+from ..objects.naming import HOSTFILE, POD_INTERFACE, REPLICATED_JOB
 from ..objects.references import referred_to
+from ..objects.specifics import CONTAINER
 from ..objects.storage import claim, mounted
 
 
@@ -42,7 +44,11 @@ def _dumped(spec: PodOptions, *fields: str) -> Object:
 def _command(spec: WorkloadRunSpec, slots: int, names: list[str], flags: list[str]) -> tuple[list[str], list[str]]:
     framework = spec.framework
     if mpi := framework.mpi:
-        return [mpi.mpirun_path], [*mpirun_flags(slots, names, flags, mpi.mpi_args), mpi.binary, *mpi.args]
+        return [mpi.mpirun_path], [
+            *mpirun_flags(HOSTFILE, POD_INTERFACE, slots, names, flags, mpi.mpi_args),
+            mpi.binary,
+            *mpi.args,
+        ]
     if torch := framework.torch:
         return ["torchrun"], [*(["-m", torch.module] if torch.module else [str(torch.script)]), *torch.args]
     return (framework.exec.command, framework.exec.args) if framework.exec else ([], [])

@@ -8,10 +8,11 @@ from ....documents.job import TrainJob
 from ....documents.model import validate
 from ....documents.runtime import PodTemplate, RuntimeSpec
 from ....errors import ReadinessError
-from ....model.plan import CONTAINER, Object, Start
-from ...mpirun import HOSTFILE
+from ....model.job import Object, Start
 from ..fleet.nodes import GPU, count
 from ..objects.merging import merge
+from ..objects.naming import HOSTFILE
+from ..objects.specifics import CONTAINER
 
 _SSH_VOLUME = "mpi-ssh-auth"
 # The run gives these itself.

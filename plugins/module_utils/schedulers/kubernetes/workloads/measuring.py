@@ -3,37 +3,38 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from ....commands.call import Call
-from ....documents.loading import load_inline
-from ....documents.log_profile import LogProfile, read_log_profile
+from ....documents.log_profile import LogProfile
 from ....errors import ReadinessError, some, suggest
 from ....logs.goodput import measure_goodput
 from ....logs.scans import Profiles, Scans
 from ....logs.skimming import Skimmer
-from ....logs.training_pods import joined, telling_pods
+from ....logs.stamps import unstamped
 from ....logs.training_records import Attempt
 from ....logs.training_summary import mean_bandwidths
-from ....model.plan import CONTAINER
-from ....plan.measurements import NCCL_PROFILES
-from ..api.client import Object, path
-from ..api.logs import LogSource, open_log, unstamped
+from ....logs.training_tasks import joined, telling_tasks
+from ....model.job import Object
+from ..api.client import Client, path
+from ..api.logs import LogSource, open_log
 from ..objects.pods import INDEX_ANNOTATION
+from ..objects.specifics import CONTAINER
 
 _ROLE_LABELS = ("jobset.sigs.k8s.io/replicatedjob-name", "training.kubeflow.org/replica-type")
 _INDEX_LABELS = (INDEX_ANNOTATION, "training.kubeflow.org/replica-index", "apps.kubernetes.io/pod-index")
-_USUAL_PROFILES = ("megatron-training", "nemo")
 
 
-def measure(call: Call) -> dict[str, Any]:
-    namespace, selector = call.params["namespace"], call.params["selector"]
-    pods = [pod for pod in call.client.items(path("pods", namespace), {"labelSelector": selector}) if _containers(pod)]
+def measure_pods(
+    client: Client, namespace: str, selector: str, container: str, profiles: Sequence[tuple[LogProfile, bool]]
+) -> dict[str, Any]:
+    """Each profile comes with whether a kind's own reader stands in for its bandwidth pattern."""
+    pods = [pod for pod in client.items(path("pods", namespace), {"labelSelector": selector}) if _containers(pod)]
     if not pods:
         raise ReadinessError(f"No pod in namespace {namespace} matches '{selector}' and has started. Check both.")
-    for profile in _profiles(call):
-        found = _measure(call, pods, profile)
+    for profile, built_in in profiles:
+        found = _measure(client, pods, container, profile, built_in)
         if found["bandwidth"] or found["steps"]:
             finished = all(pod["status"]["phase"] in ("Succeeded", "Failed") for pod in pods)
             return found | {"changed": False, "finished": finished}
@@ -43,26 +44,15 @@ def measure(call: Call) -> dict[str, Any]:
     )
 
 
-def _profiles(call: Call) -> list[LogProfile]:
-    given, known = call.params.get("log_profile"), call.catalog.log_profiles
-    if not given:
-        return [known[name] for name in _USUAL_PROFILES]
-    if not isinstance(given, str) or ":" in given:
-        return [read_log_profile(load_inline(given, "log_profile"), "log_profile")]
-    if given not in known:
-        raise ReadinessError(f"log_profile: the catalog has no '{given}'. {suggest(given, known)}")
-    return [known[given]]
-
-
-def _measure(call: Call, pods: list[Object], profile: LogProfile) -> dict[str, Any]:
+def _measure(client: Client, pods: list[Object], container: str, profile: LogProfile, built_in: bool) -> dict[str, Any]:
     spec = profile.spec
-    own_rows = spec.patterns.bandwidth_result and profile not in map(call.catalog.log_profiles.get, NCCL_PROFILES)
+    own_rows = spec.patterns.bandwidth_result and not built_in
     profiles = Profiles(spec if spec.patterns.training_step else None, spec if own_rows else None)
     places = _places(pods, spec.worker_strategy.replicated_job_name)
-    lifecycle, stepping = telling_pods(spec.worker_strategy, len(places))
-    container = call.params.get("container") or spec.container_name
+    lifecycle, stepping = telling_tasks(spec.worker_strategy, len(places))
+    container = container or spec.container_name
     sources = {index: _lives(places[index], container) for index in sorted({0, lifecycle, stepping})}
-    logs = {index: [_read(call, source, profiles) for source in lives] for index, lives in sources.items()}
+    logs = {index: [_read(client, source, profiles) for source in lives] for index, lives in sources.items()}
     latest, attempts = logs[0][-1], _attempts(logs[lifecycle], logs[stepping])
     rows = mean_bandwidths(latest.bandwidth) if own_rows else latest.nccl.bandwidths()
     steps = [step.step for attempt in attempts for step in attempt.steps]
@@ -122,9 +112,9 @@ def _lives(pods: list[Object], named: str) -> list[LogSource]:
     return sources
 
 
-def _read(call: Call, source: LogSource, profiles: Profiles) -> Scans:
+def _read(client: Client, source: LogSource, profiles: Profiles) -> Scans:
     scans, skimmer = Scans(), Skimmer()
-    for block in open_log(call.client, source, None, follow=False).blocks():
+    for block in open_log(client, source, None, follow=False).blocks():
         scans.feed_block(block, unstamped(block), profiles, skimmer)
     return scans
 

@@ -3,27 +3,34 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import cast
 
+from ....checks.kinds import kind_for_own_workload
 from ....documents.job import Job, JobSpec
 from ....documents.model import validate
 from ....documents.options import GangScheduler, Options, PodOptions
+from ....documents.tailoring import Family
 from ....documents.target import Target
 from ....documents.workflow import Diagnose, JobTemplate, Orchestration, Override, Workflow, WorkflowSpec
 from ....documents.workload_run import WorkloadRun, WorkloadRunSpec
 from ....errors import ReadinessError, counted
-from ....model.plan import Check, Group, NicAccess, Plan, Workload
+from ....model.job import NCCL_ENV, Group, NicAccess, Workload
+from ....model.plan import Check, Plan, Tuning
 from ....model.stages import Search
 from ....plan import grouping
 from ....plan.measurements import with_measurements
-from ....plan.sites import Inputs, Site, queued_labels
+from ....plan.sites import Inputs, Site
 from ....units import parse_duration
-from ...mpirun import NCCL_ENV
 from ..fleet import nics
-from ..fleet.tailoring import Tailoring
+from ..fleet.completing import PodTailoring
+from ..fleet.health import own_health_rule
+from ..fleet.nodes import as_kube_nodes
+from ..fleet.placing import fills_node, onto_nodes, queued_labels
 from ..objects.merging import merge
+from ..objects.specifics import CONTAINER, specifics, with_specifics
 from .conditions import Circumstances, Settled, settle
 from .conversion import as_workflow
-from .dependencies import find_runtime, sort_dependencies
+from .dependencies import Lookup, find_runtime, sort_dependencies
 from .lowering import Lowered, gpus_in, lower, trainer_mpi_env
 
 _CORDON_RULE = "node.spec.unschedulable==true"  # the built-in rule does the same, and knows who was cordoned before
@@ -37,34 +44,54 @@ class _Written:
     spec: WorkflowSpec
     overrides: list[Override]
     run: WorkloadRunSpec | None = None  # only that kind gets the platform's overrides
-    tailoring: Tailoring | None = None
+    tailoring: PodTailoring | None = None
 
     @property
     def gang(self) -> GangScheduler | None:
         return self.site.inputs.request.placement.gang(self.spec.gang_scheduler)
 
 
-def plan_workload(inputs: Inputs, document: WorkloadRun | Workflow | Job, source: str) -> Plan:
+def plan_workload(inputs: Inputs, document: WorkloadRun | Workflow | Job, source: str, lookup: Lookup | None) -> Plan:
     name = document.metadata.name or inputs.request.name
     written = _write(inputs, document, name, None, source)
     settled = settle(written.spec, written.overrides, _circumstances(written), source)
     if settled.orchestration.target != written.spec.orchestration.target:
         written = _write(inputs, document, name, settled.orchestration.target, source)
     site, job = written.site, settled.job.spec
-    lowered = lower(job.workload.train_job, find_runtime(job, settled, site, source), source)
+    lowered = lower(job.workload.train_job, find_runtime(job, settled, site, source, lookup), source)
     workload = _workload(written, lowered, job, source)
     own, shared = sort_dependencies(settled, workload, site, source)
-    check = _check(written, settled, lowered, replace(workload, objects=workload.objects + own), source)
-    check, notes = with_measurements(replace(check, domain=document.kind.lower(), variant=name), job, inputs, source)
+    check = _check(
+        written, settled, lowered, with_specifics(workload, objects=specifics(workload).objects + own), source
+    )
+    check = replace(check, domain=document.kind.lower(), variant=name)
+    check, notes, containers = with_measurements(
+        check, job, inputs, source, job.stall_multiplier, job.startup_stall_timeout_seconds
+    )
+    check = replace(check, workload=_logging_from(check.workload, containers, source))
     if settled.orchestration.diagnose:
         check = _diagnosed(check, settled.orchestration.diagnose, site, source)
-    site.fleet.notes += [f"{check.entry}: {note}." for note in notes]
-    if check.unpinned and site.fleet.excluded and not site.fabric_faults:
-        site.fleet.notes += [f"Not offered to the scheduler: {e.node} {e.message}" for e in site.fleet.excluded[:3]]
-        site.fleet.excluded = []
+    site.screened.notes += [f"{check.entry}: {note}." for note in notes]
+    if check.unpinned and site.screened.excluded and not site.fabric_faults:
+        site.screened.notes += [
+            f"Not offered to the scheduler: {e.node} {e.message}" for e in site.screened.excluded[:3]
+        ]
+        site.screened.excluded = []
     monitor = job.node_health_monitor.cel
     health = [monitor.expression] if monitor and monitor.expression.replace(" ", "") != _CORDON_RULE else []
-    return replace(site.plan([check], health), title=f"{document.kind} Report", dependencies=shared)
+    plan = replace(site.plan([check]), title=f"{document.kind} Report", specifics={"dependencies": shared})
+    return replace(plan, health=list(map(own_health_rule, health)))
+
+
+def _logging_from(workload: Workload, named: set[str], place: str) -> Workload:
+    spec = specifics(workload).pod.get("spec", {})
+    present = {CONTAINER, *(each["name"] for kind in ("containers", "initContainers") for each in spec.get(kind, []))}
+    if len(named) > 1 or not named <= present:
+        raise ReadinessError(
+            f"{place}: its LogProfiles' containerName is {' and '.join(sorted(named))}. "
+            f"Name one of the pod's containers: {', '.join(sorted(present))}."
+        )
+    return with_specifics(workload, log_container=next(iter(named), CONTAINER))
 
 
 def _write(
@@ -88,12 +115,13 @@ def _write_run(inputs: Inputs, run: WorkloadRunSpec, name: str, target: Target |
     labels = _topology_keys([each.orchestration for each in run.overrides])
     site = Site.find(inputs, target or run.target, asked or None, run.fabric, labels)
     options = Options.model_construct(**{field: getattr(run, field) for field in (*PodOptions.model_fields, "image")})
-    site.require_fabric(own_access=nics.states_own_access(options))
+    site.require_fabric([options])
     gpus = site.gpus(asked, f"{source}: the number of GPUs for each node")
     spans_nodes = run.orchestration.test_scale == "intra-rack" or (
         run.num_nodes > 1 and run.orchestration.test_scale != "intra-node"
     )
-    tailoring = site.tailor("own-mpi" if run.framework.mpi else "own", options, gpus, uses_nics=spans_nodes)
+    family: Family = "own-mpi" if run.framework.mpi else "own"
+    tailoring = cast(PodTailoring, site.tailor(family, options, gpus, uses_nics=spans_nodes))
     base = inputs.catalog.workloads.env | NCCL_ENV | {"NCCL_MNNVL_ENABLE": site.mnnvl(options)}
     tailoring = replace(tailoring, env=base | tailoring.env)
     names = list(dict.fromkeys([*tailoring.env, *(variable.name for variable in run.env)]))
@@ -114,15 +142,19 @@ def _diagnosed(check: Check, diagnose: Diagnose, site: Site, source: str) -> Che
     site.isolates(source, asked=True)
     key = diagnose.topology_key
     search = Search(
-        True, diagnose.min_group_size, grouping.domains_of(site.fleet.eligible, key, "diagnose") if key else {}
+        True, diagnose.min_group_size, grouping.domains_of(site.screened.eligible, key, "diagnose") if key else {}
     )
     return replace(check, scale="diagnose", search=search, fewest_nodes=1, tolerance=site.inputs.request.tolerance)
 
 
 def _circumstances(written: _Written) -> Circumstances:
     site, topology = written.site, written.spec.orchestration.topology
-    fleet, catalog = site.fleet, site.inputs.catalog
-    offered = {fabric for kind in nics.offered(fleet.eligible, catalog.fabrics).values() for fabric in kind.fabrics}
+    fleet, catalog = site.screened, site.inputs.catalog
+    offered = {
+        fabric
+        for kind in nics.offered(as_kube_nodes(fleet.eligible), catalog.fabrics).values()
+        for fabric in kind.fabrics
+    }
     fabric = (written.tailoring and written.tailoring.fabric) or site.fabric or (len(offered) == 1 and offered.pop())
     key = topology and topology.topology_key
     racks = {node.labels.get(key) if key else node.rack for node in fleet.eligible} - {None}
@@ -140,7 +172,7 @@ def _workload(written: _Written, lowered: Lowered, job: JobSpec, source: str) ->
     if gang and lowered.pod["spec"].get("schedulerName", gang.scheduler_name) != gang.scheduler_name:
         raise ReadinessError(f"{source}: its runtime names another scheduler than gangScheduler does. Remove one.")
     queued_labels(lowered.pod.get("metadata", {}).get("labels", {}), gang)
-    return Workload(
+    workload = Workload(
         image=lowered.image,
         start=lowered.start,
         command=lowered.command,
@@ -148,11 +180,14 @@ def _workload(written: _Written, lowered: Lowered, job: JobSpec, source: str) ->
         env={name: value for name, value in env.items() if name not in lowered.env} | lowered.env,
         gpus=gpus,
         processes=processes,
-        fills_node=site.fills_node(gpus),
         nics=tailoring.nics if tailoring else NicAccess(),
         pull_secrets=[secret["name"] for secret in lowered.pod["spec"].get("imagePullSecrets", [])],
-        labels=queued_labels(job.workload_metadata.labels, gang),
         own=True,
+    )
+    return with_specifics(
+        workload,
+        fills_node=fills_node(site.screened.eligible, gpus),
+        labels=queued_labels(job.workload_metadata.labels, gang),
         gpus_by_claim=tailoring.gpus_by_claim if tailoring else claims and lowered.gpus is None,
         pod=merge({}, *(tailoring.pod if tailoring else []), lowered.pod),
         objects=tailoring.objects if tailoring else [],
@@ -163,7 +198,8 @@ def _check(written: _Written, settled: Settled, lowered: Lowered, workload: Work
     site, job, orchestration = written.site, settled.job.spec, settled.orchestration
     performance, execution = written.spec.validation.performance, orchestration.execution
     groups, domains = _groups(written, orchestration, lowered.nodes, source)
-    placement = site.placement(written.gang, pinned=orchestration.placement == "Pinned")
+    pinned, given = orchestration.placement == "Pinned", site.inputs.request.placement
+    placement = onto_nodes(site.screened.eligible, site.target, given, written.gang, pinned=pinned)
     strict = orchestration.topology and orchestration.topology.strict_domain
     in_node = written.run and written.run.orchestration.test_scale == "intra-node"
     deadline = job.workload.train_job.active_deadline_seconds
@@ -171,10 +207,10 @@ def _check(written: _Written, settled: Settled, lowered: Lowered, workload: Work
     return Check(
         domain="",
         variant="",
-        output="gemm" if job.component_results else "own",
-        workload=replace(workload, pod=merge(placement, workload.pod)),
+        kind=kind_for_own_workload("componentResults" if job.component_results else "exit code").name,
+        workload=with_specifics(workload, pod=merge(placement, specifics(workload).pod)),
         groups=groups,
-        scope=[node.name for node in site.fleet.eligible],
+        scope=[node.name for node in site.screened.eligible],
         scale="intra-rack" if strict else "intra-node" if in_node else "full-scale",
         timeout=min(timeout, deadline or timeout),
         measurement_timeout=parse_duration(job.measurement_timeout or performance.measurement_timeout or "5m"),
@@ -185,22 +221,24 @@ def _check(written: _Written, settled: Settled, lowered: Lowered, workload: Work
         max_concurrent=execution.max_concurrent,
         schedule_timeout=job.scheduling_stall_grace_seconds,
         fabric=site.fabric,
-        mnnvl=written.run.enable_mnnvl if written.run else None,
-        user_env=list(lowered.env),
-        overrides=(written.tailoring.applied if written.tailoring else []) + settled.applied,
+        tuning=Tuning(
+            mnnvl=written.run.enable_mnnvl if written.run else None,
+            user_env=list(lowered.env),
+            overrides=(written.tailoring.applied if written.tailoring else []) + settled.applied,
+        ),
         domains=domains,
     )
 
 
 def _groups(written: _Written, plan: Orchestration, size: int, source: str) -> tuple[list[Group], dict[str, str]]:
     site, topology = written.site, plan.topology
-    nodes, strict = site.fleet.eligible, bool(topology and topology.strict_domain)
+    nodes, strict = site.screened.eligible, bool(topology and topology.strict_domain)
     if strict and plan.placement == "Unpinned":
         raise ReadinessError(f"{source}: placement Unpinned runs one job, and strictDomain several. Remove one.")
     if site.fabric_faults:
         return [], {}
     if len(nodes) < size and not strict:
-        left_out = "".join(f" {each.node} {each.message}" for each in site.fleet.excluded[:2])
+        left_out = "".join(f" {each.node} {each.message}" for each in site.screened.excluded[:2])
         raise ReadinessError(
             f"{source}: numNodes is {size}, but only {counted(len(nodes), 'node')} can be used.{left_out} "
             "Lower numNodes, or widen the target."

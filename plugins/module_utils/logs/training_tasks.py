@@ -8,7 +8,7 @@ from ..documents.log_profile import WorkerStrategy
 from .training_records import Attempt, Event
 
 
-def telling_pods(strategy: WorkerStrategy, pods: int) -> tuple[int, int]:
+def telling_tasks(strategy: WorkerStrategy, pods: int) -> tuple[int, int]:
     """The indices of the pod with the lifecycle's lines, and of that with the steps."""
     if strategy.type == "Single":
         return 0, 0
