@@ -6,7 +6,7 @@ import json
 import statistics
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field
 
@@ -15,6 +15,7 @@ from ..text import normalise
 from .formats import FormatVersion
 from .model import Model, validate
 
+Better = Literal["higher", "lower"]
 MODEL_JOINT = " + "  # between the GPU models of a mixed fleet
 # Of these, more is better, and healthy jobs of one shape agree.
 GPU_SPEEDS = ("matmulTFLOPS", "deviceMemoryGBps")  # their probes find the peers themselves
@@ -31,6 +32,7 @@ class _Measurement(_Part):
     nodes: list[str]
     passed: bool | None = None
     size_bytes: int | None = None
+    better: Better | None = None
 
 
 class _Category(_Part):
@@ -77,7 +79,7 @@ def read_baseline(text: str) -> Baseline:
     values: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for category in report.categories:
         for each in category.measurements:
-            if each.metric in SPEEDS and each.passed is not False:
+            if (each.better or each.metric in SPEEDS) and each.passed is not False:
                 key = shape(each.metric, len(each.nodes), each.size_bytes)
                 values[f"{category.domain}/{category.variant} {category.gpu}".strip()][key].append(each.value)
     if not values:

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
-from ..documents.baseline import GPU_SPEEDS, SPEEDS, shape
+from ..documents.baseline import GPU_SPEEDS, shape
 from ..model.measurement import Comparison, Measurement
 from ..model.plan import Plan
 from ..model.results import JobResult
 from ..reasons import THRESHOLD_VIOLATION
-from .peers import floor_among
+from .peers import ceiling_among, floor_among
 
 TCP_TOLERANCE = 0.5  # a shared network varies that much
 _FEWEST_PEERS = 3
@@ -24,13 +24,19 @@ def compared(plan: Plan, results: Sequence[JobResult]) -> list[JobResult]:
     """Reruns are held against the check's own jobs too."""
     speeds: dict[_Peers, list[float]] = defaultdict(list)
     gaps: dict[_Peers, float] = {}
+    lower: set[_Peers] = set()
     for result in results:
         check = plan.checks[result.key.check]
         for each in result.judgement.measurements if check.tolerance and not check.stage else ():
-            if each.metric in SPEEDS and each.metric not in GPU_SPEEDS:
+            if each.better and each.metric not in GPU_SPEEDS:
                 speeds[key := _peers(plan, result, each)].append(each.value)
                 gaps[key] = max(gaps.get(key, 0), _tolerance(plan, result))
-    floors = {key: floor_among(own, gaps[key], _DEVIATIONS) for key, own in speeds.items() if len(own) >= _FEWEST_PEERS}
+                lower.update([key] if each.better == "lower" else [])
+    floors = {
+        key: (ceiling_among if key in lower else floor_among)(own, gaps[key], _DEVIATIONS)
+        for key, own in speeds.items()
+        if len(own) >= _FEWEST_PEERS
+    }
     return [_held(plan, result, floors) for result in results]
 
 
@@ -53,7 +59,8 @@ def _held(plan: Plan, result: JobResult, floors: dict[_Peers, float]) -> JobResu
     measurements, slow = [], []
     for each in judgement.measurements:
         key = _peers(plan, result, each)
-        earlier = plan.checks[key[0]].baseline.get(key[1], 0) * (1 - _tolerance(plan, result))
+        earlier, share = plan.checks[key[0]].baseline.get(key[1], 0), 1 - _tolerance(plan, result)
+        earlier = earlier / share if each.better == "lower" and share else earlier * share
         found = [_compare(each, "peers", floors.get(key, 0)), _compare(each, "baseline", earlier)]
         measurements.append(replace(each, comparisons=[*each.comparisons, *filter(None, found)]))
         slow += [_complaint(each, comparison) for comparison in found if comparison and not comparison.passed]
@@ -65,12 +72,14 @@ def _held(plan: Plan, result: JobResult, floors: dict[_Peers, float]) -> JobResu
 
 def _compare(measurement: Measurement, origin: Literal["peers", "baseline"], floor: float) -> Comparison | None:
     floor = float(f"{floor:.4g}")
-    return Comparison(origin, floor, measurement.value >= floor) if floor > 0 else None
+    passed = measurement.value <= floor if measurement.better == "lower" else measurement.value >= floor
+    return Comparison(origin, floor, passed) if floor > 0 else None
 
 
 def _complaint(measurement: Measurement, comparison: Comparison) -> str:
     where = "" if measurement.gpu is None else f" on GPU {measurement.gpu}"
     where += f" on {measurement.nic}" if measurement.nic else ""
     against = "like jobs reach" if comparison.origin == "peers" else "the baseline asks for"
-    figure = f"{measurement.value:g} {measurement.unit}"
-    return f"{measurement.metric} is {figure}{where}, where {against} {comparison.floor:g} or more."
+    figure = f"{measurement.value:g} {measurement.unit}".strip()
+    side = "less" if measurement.better == "lower" else "more"
+    return f"{measurement.metric} is {figure}{where}, where {against} {comparison.floor:g} or {side}."

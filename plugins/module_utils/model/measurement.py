@@ -5,11 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
+from ..documents.baseline import SPEEDS, Better
+
 
 @dataclass(frozen=True)
 class Comparison:
     origin: Literal["peers", "baseline"]
-    floor: float
+    floor: float  # a ceiling, where lower is better
     passed: bool
 
 
@@ -27,3 +29,9 @@ class Measurement:
     node: str | None = None  # where a job of several nodes tells them apart
     nic: str | None = None
     expected: float | None = None  # of the hardware, where the user's own limit is lower than that asks for
+    # Set if healthy jobs of one shape agree on it. It is then held against its peers and against earlier runs.
+    better: Better | None = None
+
+    def __post_init__(self) -> None:
+        if self.better is None and self.metric in SPEEDS:  # also in a journal that was written without the field
+            object.__setattr__(self, "better", "higher")

@@ -243,6 +243,7 @@ class Category:
             | if_set(
                 limitBasis=measurement.basis,
                 expected=measurement.expected,
+                better=measurement.better,
                 comparisons=[asdict(each) for each in measurement.comparisons],
                 rerun=bool(self.plan.checks[result.key.check].stage),
             )

@@ -85,11 +85,21 @@ def _unmatched(before: dict[tuple[str, str], Json], after: dict[tuple[str, str],
         answered = (entry, shaped) in after or any(
             (key[0], new["metric"]) == (entry, old["metric"])
             and len(new["nodes"]) >= len(old["nodes"])
-            and new["value"] >= old["value"] * (1 - gap)
+            and not _is_worse(old, old["value"], new["value"], gap)
             for key, new in after.items()
         )
-        if old["metric"] in _MORE_IS_BETTER and not answered:
+        if _better(old) and not answered:
             yield {"entry": entry, "metric": old["metric"], "nodes_per_job": len(old["nodes"])}
+
+
+def _better(measurement: Json) -> str | None:
+    return measurement.get("better") or ("higher" if measurement["metric"] in _MORE_IS_BETTER else None)
+
+
+def _is_worse(measurement: Json, was: float, now: float, gap: float) -> bool:
+    if _better(measurement) == "lower":
+        return now * (1 - gap) > was
+    return bool(_better(measurement)) and now < was * (1 - gap)
 
 
 def _medians(report: Json) -> dict[tuple[str, str], Json]:
@@ -113,7 +123,7 @@ def _figures(before: dict[tuple[str, str], Json], after: dict[tuple[str, str], J
             "before": was,
             "after": now,
             "change": change,
-            "regressed": change is not None and change < -gap and sample["metric"] in _MORE_IS_BETTER,
+            "regressed": bool(was and now is not None and _is_worse(sample, was, now, gap)),
         }
 
 

@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 
-from ..documents.baseline import SPEEDS
 from ..model.assessment import Details, Symptom, gravest
 from ..model.measurement import Measurement
 from ..model.results import JobResult
@@ -116,7 +115,7 @@ class _Finder:
         own = [result for result in self._ran[node.name] if self._plan.parent(result.key.check) == index]
         if (quote := blame.conviction) and (result := quoted_job(self._plan, blame, own)):
             measurement = _as_searched(result, quote)
-            healthy = quote.full_speed if measurement and measurement.metric in SPEEDS else None
+            healthy = quote.full_speed if measurement and measurement.metric == _searched_metric(result) else None
             details = Details(measurement=measurement, healthy=healthy and float(f"{healthy:.4g}"))
             yield _Lead(Symptom(node.name, quote.says, details=details), None, result)
 
@@ -153,7 +152,11 @@ class _Finder:
 def _missed(measurement: Measurement) -> tuple[str, str] | None:
     floors = [(each.origin, each.floor) for each in measurement.comparisons if not each.passed]
     own = measurement.limit if measurement.passed is False else None
-    return missed_limit(own, measurement.basis or measurement.origin, floors)
+    return missed_limit(own, measurement.basis or measurement.origin, floors, measurement.better)
+
+
+def _searched_metric(result: JobResult) -> str | None:
+    return next((each.metric for each in result.judgement.measurements if each.better == "higher"), None)
 
 
 def _as_searched(result: JobResult, quote: Conviction) -> Measurement | None:
@@ -161,7 +164,7 @@ def _as_searched(result: JobResult, quote: Conviction) -> Measurement | None:
     measurements = result.judgement.measurements
     if not quote.floor:
         return next(filter(_missed, measurements), None)
-    speed = next((each for each in measurements if each.metric in SPEEDS and each.value == quote.speed), None)
+    speed = next((each for each in measurements if each.better == "higher" and each.value == quote.speed), None)
     basis = "the least that counts as full speed among like jobs"
     return speed and replace(speed, limit=f"value >= {quote.floor:.4g}", passed=False, basis=basis)
 

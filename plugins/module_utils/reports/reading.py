@@ -42,18 +42,25 @@ def floor_of(limit: str | None) -> float | None:
     return float(found[1]) if found else None
 
 
-def missed_limit(own: str | None, basis: str, floors: Sequence[tuple[str, float]]) -> tuple[str, str] | None:
+def missed_limit(
+    own: str | None, basis: str, floors: Sequence[tuple[str, float]], better: str | None
+) -> tuple[str, str] | None:
     """The one limit to show, and its basis: its `own` if it missed that, or else the first floor that it missed."""
     if own:
         return own, basis
-    return (f"value >= {floors[0][1]:g}", floors[0][0]) if floors else None
+    return (f"value {'<=' if better == 'lower' else '>='} {floors[0][1]:g}", floors[0][0]) if floors else None
 
 
 def shown_limit(measurement: Json) -> tuple[str, str]:
     """Of one that has a limit. If it failed, this is the limit that its job's message names."""
     own, basis = measurement["limit"], measurement.get("limitBasis", "")
     floors = [(each["origin"], each["floor"]) for each in measurement.get("comparisons", []) if not each["passed"]]
-    return (floors and missed_limit(None if cel.holds(own, measurement["value"]) else own, basis, floors)) or (
+    return (
+        floors
+        and missed_limit(
+            None if cel.holds(own, measurement["value"]) else own, basis, floors, measurement.get("better")
+        )
+    ) or (
         own,
         basis,
     )

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..checks.kinds import kind_of
-from ..documents.baseline import SPEEDS
 from ..limits.comparisons import TCP_TOLERANCE
 from ..model.plan import Check, Plan
 from ..model.results import JobResult
@@ -21,7 +20,9 @@ def observed(plan: Plan, result: JobResult) -> Observation:
     # A node can be the reason that a test does not start.
     passed = False if judgement.reason == NOT_STARTED else {"passed": True, "failed": False}.get(judgement.status)
     passed = None if judgement.explained else passed
-    speed = min((each.value for each in judgement.measurements if each.metric in SPEEDS), default=None)
+    # The search weighs one speed, which is the job's first. Its other figures count through `passed`.
+    speeds = [each for each in judgement.measurements if each.better == "higher"]
+    speed = min((each.value for each in speeds if each.metric == speeds[0].metric), default=None)
     leads = judgement.assessment.leads if judgement.assessment else []
     nics = frozenset(lead.nic for lead in leads if lead.nic)
     said = tuple((lead.node, lead.message) for lead in leads)

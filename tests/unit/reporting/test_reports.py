@@ -33,6 +33,7 @@ def test_a_category_shows_its_slowest_group():
         "limit": LIMIT,
         "limitOrigin": "threshold",
         "passed": False,
+        "better": "higher",
         "sizeBytes": (1 << 34) - 512,
         "repeat": 1,
     }
