@@ -4,6 +4,7 @@ formatVersion: 1
 # What each variant of GPU should do. The first whose pattern is found in nvidia-smi's product name counts.
 #   tflops   dense BF16 peak          memory  peak of the GPU's memory, GB/s
 #   nvlinks  links of a sound GPU     bridged they come with an optional bridge, so none is right too
+#   nvlinkSpeed  GB/s of each link, in one direction
 #   lanes    of PCIe, where the board leaves no choice
 #   matmulShare  of the peak, which a sound GPU sustains. It is two thirds of the best published product, so that a
 #                GPU at half its healthy speed fails. Those are, in TFLOP/s: A100 SXM 271, A100 PCIe 253, H100 and H200
@@ -12,21 +13,25 @@ formatVersion: 1
 # Azure/ai-infrastructure-on-azure. Links: ml-engineering's network/README.md, and for H100 PCIe,
 # Azure/azurehpc-health-checks#162. A GPU without `tflops` needs certify_expect.gpu_tflops.
 cards:
-  A100 SXM 40 GB: {pattern: A100.SXM4.40GB, tflops: 312, matmulShare: 0.58, memory: 1600, nvlinks: 12, lanes: 16}
-  A100 SXM 80 GB: {pattern: A100.SXM4.80GB, tflops: 312, matmulShare: 0.58, memory: 2000, nvlinks: 12, lanes: 16}
-  A100 PCIe: {pattern: '(?i)A100.*PCIe', tflops: 312, matmulShare: 0.54, nvlinks: 12, bridged: true}
-  H100 SXM: {pattern: 'H100.(80GB.HBM3|SXM)', tflops: 989, matmulShare: 0.54, memory: 3350, nvlinks: 18, lanes: 16}
-  H200 SXM: {pattern: '\bH200(?!.NVL)', tflops: 989, matmulShare: 0.54, memory: 4800, nvlinks: 18, lanes: 16}
+  A100 SXM 40 GB:
+    {pattern: A100.SXM4.40GB, tflops: 312, matmulShare: 0.58, memory: 1600, nvlinks: 12, nvlinkSpeed: 25, lanes: 16}
+  A100 SXM 80 GB:
+    {pattern: A100.SXM4.80GB, tflops: 312, matmulShare: 0.58, memory: 2000, nvlinks: 12, nvlinkSpeed: 25, lanes: 16}
+  A100 PCIe: {pattern: '(?i)A100.*PCIe', tflops: 312, matmulShare: 0.54, nvlinks: 12, nvlinkSpeed: 25, bridged: true}
+  H100 SXM:
+    {pattern: 'H100.(80GB.HBM3|SXM)', tflops: 989, matmulShare: 0.54, memory: 3350, nvlinks: 18, nvlinkSpeed: 25, lanes: 16}
+  H200 SXM:
+    {pattern: '\bH200(?!.NVL)', tflops: 989, matmulShare: 0.54, memory: 4800, nvlinks: 18, nvlinkSpeed: 25, lanes: 16}
   GH200: {pattern: '\bGH200', tflops: 989, matmulShare: 0.56}
-  B200: {pattern: '\bB200', tflops: 2250, matmulShare: 0.52, memory: 8000, nvlinks: 18, lanes: 16}
-  B300: {pattern: '\bB300', tflops: 2250, matmulShare: 0.52, nvlinks: 18}
-  GB200: {pattern: '\bGB200', tflops: 2500, matmulShare: 0.49, memory: 8000, nvlinks: 18}
-  GB300: {pattern: '\bGB300', tflops: 2500, matmulShare: 0.49, nvlinks: 18}
+  B200: {pattern: '\bB200', tflops: 2250, matmulShare: 0.52, memory: 8000, nvlinks: 18, nvlinkSpeed: 50, lanes: 16}
+  B300: {pattern: '\bB300', tflops: 2250, matmulShare: 0.52, nvlinks: 18, nvlinkSpeed: 50}
+  GB200: {pattern: '\bGB200', tflops: 2500, matmulShare: 0.49, memory: 8000, nvlinks: 18, nvlinkSpeed: 50}
+  GB300: {pattern: '\bGB300', tflops: 2500, matmulShare: 0.49, nvlinks: 18, nvlinkSpeed: 50}
   # No product is published for these. They get half the power of a GPU on a board, and have the general share.
-  H100 PCIe: {pattern: H100.PCIe, tflops: 756, memory: 2000, nvlinks: 12, bridged: true}
+  H100 PCIe: {pattern: H100.PCIe, tflops: 756, memory: 2000, nvlinks: 12, nvlinkSpeed: 25, bridged: true}
   L40S: {pattern: '\bL40S', tflops: 362, memory: 860}
-  H100 NVL: {pattern: H100.NVL, memory: 3900, bridged: true}
-  H200 NVL: {pattern: H200.NVL, bridged: true}
+  H100 NVL: {pattern: H100.NVL, memory: 3900, nvlinkSpeed: 25, bridged: true}
+  H200 NVL: {pattern: H200.NVL, nvlinkSpeed: 25, bridged: true}
   # They leave the factory with ECC off.
   Workstation cards: {pattern: '^(?!.*Server).*(RTX|GeForce|Quadro|TITAN)', eccOptional: true, bridged: true}
 
@@ -44,6 +49,7 @@ limits:
   hostGap: 0.35  # half the lanes, or the generation before, costs 0.5
   stepGapOnCpus: 0.6  # which other work shares
   lossShare: 0.8  # of an untrained model's
+  copyShare: 0.6  # of the NVLinks between two GPUs; Azure/azurehpc-health-checks passes 0.78 on A100 and 0.74 on H100
   railGap: 0.25
   railShare: 0.65  # of the port's rate, or of what the GPU's PCIe link carries; NCCL gets 0.92 (nccl-tests#267)
   sramErrors: 4  # uncorrectable, in a GPU's life; stas00/ml-engineering, compute/accelerator/nvidia/debug.md

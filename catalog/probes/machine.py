@@ -81,3 +81,10 @@ def query(*fields: str) -> list[list[str]]:
     answer = nvidia_smi(f"--query-gpu={','.join(fields)}", "--format=csv,noheader")
     rows = [line.split(", ") for line in answer.text.splitlines()] if answer and answer.code == 0 else []
     return [row for row in rows if len(row) == len(fields)]
+
+
+def links() -> dict[tuple[int, int], str]:
+    """What joins each two GPUs, in the words of `nvidia-smi topo -m`: NV18, PIX, SYS and so on."""
+    answer = nvidia_smi("topo", "-m")
+    rows = re.findall(r"(?m)^GPU(\d+)\s+(.*\bX\b.*)$", answer.text if answer and answer.code == 0 else "")
+    return {(int(gpu), other): link for gpu, row in rows for other, link in enumerate(row.split()[: len(rows)])}

@@ -28,6 +28,8 @@ _ARGUMENTS = {
     "inventory": "",
     "matmul": "--gpus={0} --seconds=60",
     "bandwidth": "--gpus={0}",
+    "datatypes": "--gpus={0} --seconds=60",
+    "copies": "--gpus={0}",
     "collectives": _EXCHANGE,
     "per_rail": "--gpus={0} " + _EXCHANGE,
     "tiny_gpt": "--seconds=30",
@@ -110,11 +112,11 @@ class Logged:
         self.records.remove(self.of(kind)[position])
         return self
 
-    def assessed(self):
+    def assessed(self, **settings):
         scan = ProbeScan()
         for record in self.records:
             scan.feed(json.dumps(record, separators=(",", ":")))
-        return assess(self.probe, Probed(scan, self.nodes, self.gpus, STANDARDS, self.nic_cap), self.failure)
+        return assess(self.probe, Probed(scan, self.nodes, self.gpus, STANDARDS, self.nic_cap, settings), self.failure)
 
 
 def named(symptoms):

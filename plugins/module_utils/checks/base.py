@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Literal, TypeVar
 
 from ..documents.catalog import Catalog, Entry
+from ..documents.model import Model
 from ..documents.options import Options
 from ..documents.request import Request
 from ..documents.tailoring import Family
@@ -49,6 +50,7 @@ class Kind:
     in_catalog: ClassVar[bool] = True
     entry_model: ClassVar[type[Entry]] = Entry
     entry_fields: ClassVar[tuple[str, ...]] = ()  # of mpirun, throughNics and envOnOneNode
+    settings_model: ClassVar[type[Model] | None] = None  # what its `settings` must be, if it reads them itself
     options: ClassVar[tuple[str, ...]] = ()  # beside those that every check honours, and those in its command
     metrics: ClassVar[tuple[str, ...]] = ()  # that a threshold may name
     reads: ClassVar[tuple[str, ...]] = ()  # the ways to measure a user's own workload that it serves

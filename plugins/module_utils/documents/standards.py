@@ -17,6 +17,7 @@ class Card(Model):
     tflops: float | None = None
     memory: float | None = None
     nvlinks: int | None = None
+    nvlink_speed: float = 0
     bridged: bool = False
     lanes: int | None = None
     ecc_optional: bool = False
@@ -32,6 +33,7 @@ class Limits(Model):
     host_gap: float
     step_gap_on_cpus: float
     loss_share: float
+    copy_share: float = 0  # a run that began before there was one has no use for it
     rail_gap: float
     rail_share: float
     sram_errors: int

@@ -8,6 +8,7 @@ from ..checks.base import Kind
 from ..checks.kinds import kind_of
 from ..documents.catalog import Catalog, Entry
 from ..documents.certification import Category, CertificationSpec
+from ..documents.model import validate
 from ..documents.options import CHECKPOINT_OPTIONS, Options
 from ..errors import ReadinessError, suggest
 from ..units import parse_size
@@ -64,8 +65,12 @@ def resolve(spec: CertificationSpec, source: str, catalog: Catalog) -> list[Reso
         _refuse_unhonoured(entry.defaults, [entry], f"{category.entry}: defaults", category.entry)
         _refuse_unhonoured(category.options, [entry], f"{path}.options", category.entry)
         merged = category.options.over(spec).given()
+        settings = merged.get("settings", {})  # those under `spec` may be another entry's
+        merged["settings"] = {name: value for name, value in settings.items() if name in entry.defaults.settings}
         own = Options.model_construct(**{name: value for name, value in merged.items() if _honours(entry, name)})
         resolved.append(Resolved(category, entry, own))
+        if model := kind_of(entry).settings_model:
+            validate(model, resolved[-1].options.settings, f"{source}: the settings of {category.entry}")
     _refuse_unhonoured(spec, [item.entry for item in resolved], f"{source}: spec", "the listed categories")
     _refuse_idle_checkpoint_options(resolved, source)
     return resolved

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 from ...documents.standards import Limits, Standards
@@ -29,6 +29,7 @@ _SECONDS_FLAG = "--seconds"
 class ProbeDetails:
     standards: Object  # catalog/cards.yml and xids.yml
     simulated: bool = False  # only then may CPUs stand in for GPUs
+    settings: Object = field(default_factory=dict)
 
 
 class ProbeKind(Kind):
@@ -66,7 +67,8 @@ class ProbeKind(Kind):
             "networkBandwidth": expected.network_bandwidth,
             "share": catalog.figures.pass_share,
         }
-        check = with_details(check, ProbeDetails(standards, all(node.simulated for node in draft.nodes)))
+        simulated = all(node.simulated for node in draft.nodes)
+        check = with_details(check, ProbeDetails(standards, simulated, dict(draft.options.settings)))
         check = replace(check, spare=None if draft.options.timeout_per_job else self.spare_seconds)
         return self.cut(check, self.load_seconds(check) or 0)
 
@@ -89,7 +91,8 @@ class ProbeKind(Kind):
     def judge(self, job: Ended) -> Judgement:
         details, scan = details_of(job.check, ProbeDetails), job.first.own or ProbeScan()
         nic_cap = job.check.ratings.nic_cap if job.check.ratings else 0
-        probed = Probed(scan, job.nodes, self.gpus_owed(job), Standards.model_validate(details.standards), nic_cap)
+        standards = Standards.model_validate(details.standards)
+        probed = Probed(scan, job.nodes, self.gpus_owed(job), standards, nic_cap, details.settings)
         scans = [log.own for log in job.logs.values()]
         found = assess_fully(self.assess, self.owed, probed, job.failure, scans)
         if (found.failure or found.gap or job.wrong_network) and (fault := job.setup_fault(_error_messages(scans))):

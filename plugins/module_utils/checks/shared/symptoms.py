@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from ...documents.standards import Action, Limits, Standards
 from ...logs.probes import OfGpu, ProbeScan, Start
@@ -25,6 +25,7 @@ class Probed:
     gpus: int  # on each node
     standards: Standards
     nic_cap: float = 0  # GB/s that a GPU's PCIe link gives NCCL, if that is known
+    settings: Mapping[str, object] = field(default_factory=dict)  # of its entry
 
     @property
     def limits(self) -> Limits:

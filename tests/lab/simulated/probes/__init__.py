@@ -19,6 +19,8 @@ ALONE = {
     "inventory.py": ("inventory", {}, inventory.run),
     "matmul.py": ("matmul", {"gpus": int, "seconds": float}, one_node.matmul),
     "bandwidth.py": ("bandwidth", {"gpus": int}, one_node.bandwidth),
+    "datatypes.py": ("datatypes", {"gpus": int, "seconds": float}, one_node.datatypes),
+    "copies.py": ("copies", {"gpus": int}, one_node.copies),
 }
 TOGETHER = {
     "collectives.py": ("collectives", {"bytes": int, "iterations": int}, exchanges.collectives),

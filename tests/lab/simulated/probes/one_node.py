@@ -1,4 +1,6 @@
-"""The matmul and bandwidth probes: a process for each GPU, and one that waits for them all."""
+"""The probes that load the GPUs of one node."""
+
+import itertools
 
 from lab.simulated.probes.job import LAUNCH_FAILURE, Job, name_of
 
@@ -66,4 +68,31 @@ def bandwidth(job: Job) -> None:
             generation=generation,
             width=16,
         )
+    _finish(job, survivors)
+
+
+def datatypes(job: Job) -> None:
+    host, survivors = job.hosts[0], _survivors(job)
+    lacks = {"turing": ["TF32", "BF16", "FP8", "INT8"], "ampere": ["FP8"]}.get(job.planted.cluster.model.family, [])
+    job.ranks.timeline.now = 1
+    for gpu in survivors:
+        for name in (name for name in ("FP64", "FP32", "TF32", "FP16", "BF16", "FP8", "INT8") if name not in lacks):
+            found = {"wrong": 0, "repeats": 4000, "differing": int(job.strikes("corrupt", host, gpu))}
+            power = {"watts": round(job.noisy(690), 2), "power_limit": 700.0}
+            job.say("datatype", **job.identity(host, gpu), datatype=name, size=SIZE, **found, **power)
+        job.say("loaded", **job.identity(host, gpu), lacks=lacks)
+    _finish(job, survivors)
+
+
+def copies(job: Job) -> None:
+    host, survivors = job.hosts[0], _survivors(job)
+    links = {"ampere": (12, 273), "hopper": (18, 390), "blackwell": (18, 760)}.get(job.planted.cluster.model.family)
+    link, speed = (f"NV{links[0]}", links[1]) if links else ("NODE", 0.8 * HOST_LINK[pcie_generation(job)])
+    job.ranks.timeline.now = 1
+    if len(survivors) == job.options.gpus:  # one process makes all the copies
+        for source, target in itertools.permutations(survivors, 2):
+            wrong = 3 * job.strikes("corrupt", host, target)
+            job.say("copy", source=source, target=target, link=link, speed=round(job.noisy(speed), 3), wrong=wrong)
+        for gpu in survivors:
+            job.say("copied", **job.identity(host, gpu))
     _finish(job, survivors)
