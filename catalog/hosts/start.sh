@@ -70,8 +70,8 @@ await_peers() {
 }
 
 trap 'kill "${!:-}" 2>/dev/null; wait; exit 143' TERM INT
-STATE=$(mktemp -d) || give_up "it cannot make a temporary folder."
-trap 'rm -rf "$STATE"' EXIT
+# It goes with the job's folder, also if this task is killed.
+STATE=$(mktemp -d "$FOLDER/tmp.XXXXXX") || give_up "it cannot write to $FOLDER."
 # Caches and installed packages would otherwise stay in the user's home.
 export XDG_CACHE_HOME="$STATE" CUDA_CACHE_PATH="$STATE" TRITON_CACHE_DIR="$STATE" PIP_PREFIX="$STATE/pip"
 export PYTHONDONTWRITEBYTECODE=1
