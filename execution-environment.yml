@@ -11,6 +11,8 @@ dependencies:
   python: requirements.txt
   galaxy:
     collections:
+      - {name: ansible.posix, version: ">=2.0.0"}
+      - {name: community.general, version: ">=10.0.0"}
       - {name: kubernetes.core, version: ">=6.6.0"}
   system:
     - openssh-clients [platform:rpm]

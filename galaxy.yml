@@ -10,6 +10,8 @@ license:
   - GPL-3.0-or-later
 tags: [infrastructure, kubernetes, gpu, nvidia, nccl]
 dependencies:
+  ansible.posix: ">=2.0.0"
+  community.general: ">=10.0.0"
   kubernetes.core: ">=6.6.0"
 repository: ""
 build_ignore:

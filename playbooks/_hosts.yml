@@ -3,10 +3,12 @@
 - name: Join or remove the hosts
   hosts: gpu_nodes
   gather_facts: false
+  tags: node_join
   tasks:
     - name: Leave the hosts alone unless node_join is a component
       ansible.builtin.meta: end_play
       when: "'node_join' not in hostvars.localhost._provision.components"
+      tags: always
 
     - name: Note which hosts are tried
       ansible.builtin.set_fact:
@@ -26,6 +28,7 @@
   hosts: localhost
   connection: local
   gather_facts: false
+  tags: node_join
   vars:
     _provision_hosts: "{{ groups.gpu_nodes | default([]) | map('extract', hostvars) }}"
     _provision_done: "{{ _provision_hosts | selectattr('_provision_node', 'defined') }}"
@@ -37,11 +40,15 @@
       {{ _provision_hosts | selectattr('_node_join_inspected.unreachable', 'defined') | map(attribute='inventory_hostname') }}
   tasks:
     - name: Stop unless every host is done
-      readiness.gpu._provision:
-        step: provision.count_hosts
-        given:
-          tried: "{{ _provision_hosts | selectattr('_provision_tried', 'defined') | map(attribute='inventory_hostname') }}"
-          done: "{{ (_provision_done | map(attribute='inventory_hostname')) + (_provision_down | list) }}"
+      ansible.builtin.fail:
+        msg: >-
+          {{ _provision_failed | join(', ') }} could not be reached, or failed; the errors are above. The other hosts
+          are done. Put that right and run this again, or leave those out with --limit.
+      vars:
+        _provision_failed: >-
+          {{ _provision_hosts | selectattr('_provision_tried', 'defined') | rejectattr('_provision_node', 'defined')
+             | map(attribute='inventory_hostname') | reject('in', _provision_down) }}
+      when: _provision_failed != []
 
     - name: Note the nodes on which the stack must become ready
       ansible.builtin.set_fact:

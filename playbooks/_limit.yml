@@ -10,3 +10,4 @@
         variables: "{{ ['certify', 'handoff'] if _provision_hands_over | default(false) else [] }}"
         reports: "{{ _provision_hands_over | default(false) }}"
       run_once: true
+      tags: always

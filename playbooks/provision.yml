@@ -48,45 +48,24 @@
   connection: local
   gather_facts: false
   tasks:
-    - name: Compare the nodes with what the GPU Operator supports before anything is installed
-      ansible.builtin.import_role:
-        name: readiness.gpu.gpu_operator
-        tasks_from: _check
-      when: "['gpu_operator', 'prometheus_crds'] is subset(_provision.components)"
-
-    - name: Prometheus CRDs
-      ansible.builtin.import_role:
-        name: readiness.gpu.prometheus_crds
-      when: "'prometheus_crds' in _provision.components"
-
-    # The Network Operator needs the GPU Operator's node labels, and the GPU driver may wait for the NIC driver.
-    - name: The GPU Operator's release
-      ansible.builtin.import_role:
-        name: readiness.gpu.gpu_operator
-        tasks_from: _release
-      when: "['gpu_operator', 'network_operator'] is subset(_provision.components)"
-
-    - name: Network Operator
-      ansible.builtin.import_role:
-        name: readiness.gpu.network_operator
-      when: "'network_operator' in _provision.components"
-
-    - name: GPU Operator
-      ansible.builtin.import_role:
-        name: readiness.gpu.gpu_operator
-      when: "'gpu_operator' in _provision.components"
-
-    - name: DRA driver
-      ansible.builtin.import_role:
-        name: readiness.gpu.dra_driver
-      when: "'dra_driver' in _provision.components"
-
-    - name: Kubeflow Trainer
-      ansible.builtin.import_role:
-        name: readiness.gpu.trainer
-      when: "'trainer' in _provision.components"
-
-    - name: NVIDIA Cluster Agent
-      ansible.builtin.import_role:
-        name: readiness.gpu.nvca
-      when: "'nvca' in _provision.components"
+    # The roles are included whatever the tags, and their own tags then choose the tasks.
+    - name: Run each component's role
+      ansible.builtin.include_role:
+        name: readiness.gpu.{{ _provision_part.role }}
+        tasks_from: "{{ _provision_part.tasks | default('main') }}"
+        public: true
+      loop:
+        # The nodes are compared with what the GPU Operator supports before anything is installed.
+        - {role: gpu_operator, tasks: _check, with: prometheus_crds}
+        - {role: prometheus_crds}
+        # The Network Operator needs the GPU Operator's node labels, and the GPU driver may wait for the NIC driver.
+        - {role: gpu_operator, tasks: _release, with: network_operator}
+        - {role: network_operator}
+        - {role: gpu_operator}
+        - {role: dra_driver}
+        - {role: trainer}
+        - {role: nvca}
+      loop_control:
+        loop_var: _provision_part
+      when: "[_provision_part.role, _provision_part.with | default(_provision_part.role)] is subset(_provision.components)"
+      tags: always

@@ -13,9 +13,9 @@
     - name: Find what is on Google Cloud
       ansible.builtin.import_role:
         name: readiness.gpu.gcp_infrastructure
-        tasks_from: _locate
       vars:
         gcp_infrastructure_state: absent
+        _gcp_infrastructure_only_locate: true
       when: "'gcp_infrastructure' in _provision.components and 'vcluster' in _provision.components"
 
     - name: Leave out what went with the control cluster
@@ -24,9 +24,9 @@
     - name: Find the tenant
       ansible.builtin.import_role:
         name: readiness.gpu.vcluster
-        tasks_from: _locate
       vars:
         vcluster_state: absent
+        _vcluster_only_locate: true
       when:
         - "'vcluster' in _provision.components"
         - _provision.components | difference(['gcp_infrastructure', 'vcluster']) | length > 0
@@ -34,47 +34,23 @@
     - name: Leave out what went with the tenant
       ansible.builtin.import_tasks: tasks/plan.yml
 
-    - name: NVIDIA Cluster Agent
-      ansible.builtin.import_role:
-        name: readiness.gpu.nvca
+    # The roles are included whatever the tags, and their own tags then choose the tasks.
+    - name: Run each component's role
+      ansible.builtin.include_role:
+        name: readiness.gpu.{{ _provision_role }}
+        public: true
+      loop: [nvca, trainer, dra_driver, gpu_operator, network_operator, prometheus_crds]
+      loop_control:
+        loop_var: _provision_role
       vars:
         nvca_state: absent
-      when: "'nvca' in _provision.components"
-
-    - name: Kubeflow Trainer
-      ansible.builtin.import_role:
-        name: readiness.gpu.trainer
-      vars:
         trainer_state: absent
-      when: "'trainer' in _provision.components"
-
-    - name: DRA driver
-      ansible.builtin.import_role:
-        name: readiness.gpu.dra_driver
-      vars:
         dra_driver_state: absent
-      when: "'dra_driver' in _provision.components"
-
-    - name: GPU Operator
-      ansible.builtin.import_role:
-        name: readiness.gpu.gpu_operator
-      vars:
         gpu_operator_state: absent
-      when: "'gpu_operator' in _provision.components"
-
-    - name: Network Operator
-      ansible.builtin.import_role:
-        name: readiness.gpu.network_operator
-      vars:
         network_operator_state: absent
-      when: "'network_operator' in _provision.components"
-
-    - name: Prometheus CRDs
-      ansible.builtin.import_role:
-        name: readiness.gpu.prometheus_crds
-      vars:
         prometheus_crds_state: absent
-      when: "'prometheus_crds' in _provision.components"
+      when: _provision_role in _provision.components
+      tags: always
 
 - name: Remove the hosts
   ansible.builtin.import_playbook: _hosts.yml

@@ -1,7 +1,8 @@
 ---
 - name: Choose the components
-  readiness.gpu._provision:
-    step: provision.plan
+  readiness.gpu._plan:
+    role: provision
     given:
       hosts: "{{ groups.gpu_nodes | default([]) }}"
   register: _provision
+  tags: always

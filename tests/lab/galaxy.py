@@ -10,7 +10,12 @@ import zipfile
 from pathlib import Path
 
 # Each with its version, and a bundle that has it.
-COLLECTIONS = {"kubernetes.core": ("6.6.0", "ansible==15.0.0"), "awx.awx": ("24.6.1", "ansible==12.0.0")}
+COLLECTIONS = {
+    "kubernetes.core": ("6.6.0", "ansible==15.0.0"),
+    "ansible.posix": ("2.2.2", "ansible==15.0.0"),
+    "community.general": ("14.0.1", "ansible==15.0.0"),
+    "awx.awx": ("24.6.1", "ansible==12.0.0"),
+}
 
 
 def ensure(name: str, version: str, bundle: str) -> None:

@@ -1,10 +1,14 @@
 """One simulated cluster, whose nodes are all uncertified, for the roles that need no hosts."""
 
 import pytest
+from ansible_collections.readiness.gpu.plugins.module_utils.provisioning import helm
+from ansible_collections.readiness.gpu.plugins.module_utils.provisioning.roles import ROLES
+from ansible_collections.readiness.gpu.plugins.module_utils.provisioning.task import Task
 from lab import control_plane, processes
 from lab.standins import setup
 from support.labs import simulated
 from support.provisioning import TAINT, Workplace, need_shared_charts
+from support.roles import settings
 
 
 @pytest.fixture(scope="session")
@@ -44,3 +48,39 @@ def released(_site, tmp_path):
 def tainted(released):
     released.tool("kubectl", "taint", "nodes", "--all", f"{TAINT}:NoSchedule")
     return released
+
+
+class Planner:
+    """Runs the roles' Python without Ansible, which is many times faster. Helm and kubectl stand in for the tasks."""
+
+    def __init__(self, place):
+        self.place, self.folder = place, place.folder / "private"
+        self.folder.mkdir()
+
+    def task(self, role, kubeconfig=None, **more):
+        named = {"kubeconfig": str(kubeconfig or self.place.cluster.kubeconfig)}
+        return Task(role, self.folder, {}, print, named=named, **more)
+
+    def plan(self, role, /, **given):
+        mirror = {"repository": setup.variables(self.place.site)["vcluster_repository"], "timeout": "30s"}
+        return ROLES[role].plan(self.task(role), settings(role, **mirror | given))
+
+    def prepare(self, role, /, **given):
+        return helm.prepare(self.task(role), self.plan(role, **given)["helm"])
+
+    def install(self, role, /, **given):
+        release = self.plan(role, **given)["helm"]
+        todo = helm.prepare(self.task(role), release)
+        if todo["crds"]:
+            self.place.tool("kubectl", "apply", "--server-side", "--force-conflicts", f"--filename={todo['crds_file']}")
+        flags = [f"--namespace={release['namespace']}", "--create-namespace", f"--values={todo['values_file']}"]
+        self.place.tool("helm", "upgrade", "--install", "--server-side=false", release["name"], todo["chart"], *flags)
+        helm.finish(self.task(role), release, todo["change"], {})
+
+
+@pytest.fixture
+def planner(released, monkeypatch):
+    environ = released.environment()
+    for name in ("PATH", "HOME", "SSL_CERT_FILE"):
+        monkeypatch.setenv(name, environ[name])
+    return Planner(released)

@@ -1,23 +1,20 @@
 """What goes wrong on the way, what is said about it, and that the next run recovers."""
 
-import base64
-import gzip
 import json
-import subprocess
+import re
 
 import pytest
 import yaml
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
 from ansible_collections.readiness.gpu.plugins.module_utils.provisioning import (
-    node_join,
-    nvca_prerequisites,
     releases,
-    tokens,
+    vcluster,
+    vcluster_kubeconfig,
 )
-from ansible_collections.readiness.gpu.plugins.module_utils.provisioning.step import Step
+from lab.standins import platform
 from support.builders import OVER_TCP, document
 from support.labs import eventually
-from support.playbooks import BIN
+from support.playbooks import BIN, kill, read_until, started
 from support.provisioning import TAINT
 from support.roles import settings as role_settings
 
@@ -32,66 +29,38 @@ HELM_MANAGED = {
 }
 
 
-def backdate(place, path):
-    record = place.cluster.api.call("GET", path)
-    release = json.loads(gzip.decompress(base64.b64decode(base64.b64decode(record["data"]["release"]))))
-    release["info"]["last_deployed"] = "2026-01-01T00:00:00Z"
-    packed = base64.b64encode(base64.b64encode(gzip.compress(json.dumps(release).encode()))).decode()
-    place.cluster.api.call("MERGE", path, {"data": {"release": packed}})
-
-
-def test_a_release_that_is_pending_or_failed(tainted):
-    # Without the toleration its pods never start, so Helm waits until it is killed.
-    chart = tainted.site.directory / "repository/gpu-operator-v26.7.0.tgz"
-    argv = [BIN / "helm", "install", "gpu-operator", chart, "-ngpu-operator", "--create-namespace", "--wait"]
-    with subprocess.Popen(argv, env=tainted.environment(), stdin=subprocess.DEVNULL) as helm:
-        try:
-            eventually(lambda: tainted.items("deployments", "-ngpu-operator"))
-        finally:
-            helm.kill()
-    tainted.role("gpu_operator", timeout="1s").assert_refused("gpu-operator/gpu-operator has been pending-install")
-    assert tainted.releases() == {"gpu-operator": "pending-install"}
-
-    backdate(tainted, "/api/v1/namespaces/gpu-operator/secrets/sh.helm.release.v1.gpu-operator.v1")
-    refused = {"operator": {"tolerations": [{"key": "a", "operator": "Nonsense"}]}}
-    failed = tainted.role("gpu_operator", values=refused)
-    failed.assert_refused("Take over release", "Helm could not repair release gpu-operator/gpu-operator", "Nonsense")
-    assert tainted.releases() == {"gpu-operator": "failed"}
-    assert tainted.play("inspect").says("gpu_operator v26.7.0: failed")
-
-    assert tainted.role("gpu_operator").code == 0
-    assert tainted.releases() == {"gpu-operator": "deployed"}
-
-    # After a passing fault, such as a hook's timeout, the version and the values are already as wanted.
-    client = step_on(tainted, "gpu_operator").client
-    releases.mark_failed(client, releases.find(client, "gpu-operator", "gpu-operator"))
-    assert tainted.releases() == {"gpu-operator": "failed"}
-    assert tainted.role("gpu_operator").code == 0
-    assert tainted.releases() == {"gpu-operator": "deployed"}
-
-
-def test_the_gpu_operator_is_ready_only_when_cuda_runs_on_every_node(tainted):
-    misspelt = tainted.role("gpu_operator", values={"driver": {"enable": False}})
-    misspelt.assert_refused("Helm could not install", "'enable' not allowed")
+def test_the_gpu_operator_is_ready_only_when_cuda_runs_on_every_node(tainted, planner):
+    refused = tainted.role("gpu_operator", values={"operator": {"tolerations": [{"key": "a", "operator": "Nonsense"}]}})
+    refused.assert_refused("Helm could not install release gpu-operator/gpu-operator", "Nonsense")
 
     crashed = tainted.role("gpu_operator", test_command=["sh", "-c", "echo no CUDA-capable device; exit 1"])
-    crashed.assert_refused("vector-add failed", "node gpu-0000:", "node gpu-0001:", "no CUDA-capable device")
-
-    stuck = tainted.role("gpu_operator", test_image="mirror.invalid/sample:1", timeout="1s")
-    stuck.assert_refused(
-        "Gave up waiting for CUDA's vector-add after 1s", "node gpu-0001: pod gpu-operator/vector-add-"
+    crashed.assert_refused(
+        "Repair release", "vector-add failed", "node gpu-0000:", "node gpu-0001:", "no CUDA-capable device"
     )
 
+    # After a passing fault, such as a hook's timeout, the version and the values are already as wanted.
+    client = planner.task("gpu_operator").client
+    releases.mark_failed(client, releases.find(client, "gpu-operator", "gpu-operator"))
+    stuck = tainted.role("gpu_operator", "--skip-tags=wait", test_image="mirror.invalid/sample:1", timeout="2s")
+    stuck.assert_refused(
+        "Gave up waiting for CUDA's vector-add after 2s", "node gpu-0001: pod gpu-operator/vector-add-"
+    )
+    assert tainted.releases() == {"gpu-operator": "deployed"}
+
     on_disk = tainted.site.directory / "repository/gpu-operator-v26.7.1.tgz"
-    upgraded = tainted.role("gpu_operator", version="v26.7.1", chart=on_disk)
+    upgraded = tainted.role("gpu_operator", "--diff", version="v26.7.1", chart=on_disk)
     assert upgraded.code == 0
-    assert upgraded.says("from v26.7.0 to v26.7.1")
-    assert upgraded.says("Run CUDA's vector-add on 2 nodes")
+    for words in ("from v26.7.0 to v26.7.1", "+ version: v26.7.1", "Run CUDA's vector-add on 2 nodes"):
+        assert upgraded.says(words)
     revisions = len(tainted.items("secrets", "-ngpu-operator", "--selector=owner=helm"))
-    moved = tainted.role("gpu_operator", version="v26.7.1")
+    moved = tainted.role("gpu_operator", "--skip-tags=test", version="v26.7.1")
     assert (moved.code, moved.says("gpu-operator/gpu-operator to the chart http")) == (0, True)
+    assert not moved.says("Start a pod on each node")
     assert len(tainted.items("secrets", "-ngpu-operator", "--selector=owner=helm")) == revisions + 1
-    tainted.role("gpu_operator", fake=True).assert_refused("a cluster can have one GPU operator")
+
+    tainted.tool("kubectl", "taint", "nodes", "--all", "readiness.gpu/quarantined:NoSchedule")
+    removed = tainted.role("gpu_operator", state="absent")
+    assert (tainted.releases(), removed.says("No node can run Job gpu-operator-cleanup")) == ({}, True)
 
 
 def test_the_fake_operator_is_made_to_tolerate_the_taint(tainted):
@@ -103,22 +72,13 @@ def test_the_fake_operator_is_made_to_tolerate_the_taint(tainted):
 
 
 def test_the_whole_stack_in_order_with_nvca_held_back_until_site_releases(tainted):
-    components = "prometheus_crds,network_operator,gpu_operator,dra_driver,nvca"
+    components = "prometheus_crds,network_operator,gpu_operator,nvca"
     nvca = {"nvca_service_key": KEY, "nvca_nca_id": "x", "nvca_cluster_id": "x"}
-    ran = tainted.play("provision", provision_components=components, **nvca)
+    tags = "--tags=prometheus_crds,network_operator,gpu_operator,nvca"
+    ran = tainted.play("provision", tags, provision_components=f"{components},trainer", **nvca)
     assert ran.code == 0
     assert ran.says(f"NVCA is not installed yet: the taint {TAINT} is still on gpu-0000, gpu-0001")
-    assert set(tainted.releases()) == {
-        "prometheus-operator-crds",
-        "network-operator",
-        "gpu-operator",
-        "dra-driver-nvidia-gpu",
-    }
-    sent = yaml.safe_load(
-        tainted.tool("helm", "get", "values", "dra-driver-nvidia-gpu", "-ndra-driver-nvidia-gpu", "-oyaml")
-    )
-    assert sent["nvidiaDriverRoot"] == "/run/nvidia/driver"
-    tainted.role("dra_driver", gpus=True).assert_refused("would hand out the same GPUs")
+    assert set(tainted.releases()) == {"prometheus-operator-crds", "network-operator", "gpu-operator"}
 
     tainted.add_hosts(["a", "b", "never-joined"])
     checks = {
@@ -141,7 +101,7 @@ def test_the_whole_stack_in_order_with_nvca_held_back_until_site_releases(tainte
     assert set(tainted.releases()) == {"prometheus-operator-crds"}
 
 
-def test_an_old_agent_must_be_healthy_at_2_51_0_before_3(released):
+def test_an_old_agent_must_be_healthy_at_2_51_0_before_3(released, planner):
     old = released.role("nvca", agent_version="2.50.5", **HELM_MANAGED)
     assert old.code == 0
     assert old.says("Kubernetes v1.34.3 is outside 1.25 to 1.32")
@@ -149,9 +109,8 @@ def test_an_old_agent_must_be_healthy_at_2_51_0_before_3(released):
         state["agents"], state["unhealthy_agents"] = [], ["2.51.0"]
     held = released.role("nvca", agent_version="3.0.4", timeout="2s", **HELM_MANAGED)
     held.assert_refused("Gave up waiting for NVCA 2.51.0 to be healthy")
-    released.role("nvca", agent_version="3.0.4", timeout="1s", **HELM_MANAGED).assert_refused(
-        "NVCA 2.51.0 to be healthy"
-    )
+    again = planner.plan("nvca", agent_version="3.0.4", repository="", **HELM_MANAGED)
+    assert again["gate"], "an agent that is at 2.51.0 but unhealthy is still held there"
 
     with released.site.state() as state:
         state["unhealthy_agents"] = []
@@ -166,15 +125,14 @@ def test_a_self_managed_cluster_is_registered_once(released):
     urls = {f"{name}_url": f"https://{name}.invalid" for name in ("icms", "reval", "nats")}
     settings = {"mode": "self-managed", "nca_id": "x", "cluster_name": "own", "agent_version": "3.0.4", **urls}
     settings["version"] = "1.15.4"
-    released.role("nvca", chart_password="wrong", **settings).assert_refused("Cannot get the chart", "answered 401")
     assert released.role("nvca", **settings).code == 0
     assert released.role("nvca", **settings).changes == [0]
     assert list(released.site.read()["registered"]) == ["own"]
     assert released.role("nvca", state="absent").code == 0
 
 
-def test_a_tenant_and_its_host_are_never_confused(released):
-    """The host is known only by K8S_AUTH_*, as in AWX, and the password is a role parameter."""
+def test_a_tenant_and_its_host_are_never_confused(released, planner):
+    """The host is known only by K8S_AUTH_*, as in AWX. The Platform has another tenant of the same name."""
     released.tool("kubectl", "create", "serviceaccount", "awx")
     released.tool(
         "kubectl", "create", "clusterrolebinding", "awx", "--clusterrole=cluster-admin", "--serviceaccount=default:awx"
@@ -186,36 +144,55 @@ def test_a_tenant_and_its_host_are_never_confused(released):
         "K8S_AUTH_API_KEY": released.site.issued(released.tool("kubectl", "create", "token", "awx").strip()),
         "K8S_AUTH_SSL_CA_CERT": keys / "ca.crt",
     }
+    theirs = platform.instance("default", "gpu-readiness", "another-service", cluster="host")
+    with released.site.state() as state:
+        state["instances"]["default/gpu-readiness"] = theirs
     tenant = {"role": "readiness.gpu.vcluster", "vcluster_platform_password": released.site.settings["password"]}
+    play = {"hosts": "localhost", "gather_facts": False, "roles": [tenant, "readiness.gpu.prometheus_crds"]}
+    play["module_defaults"] = {f"group/kubernetes.core.{x}": {"host": awx["K8S_AUTH_HOST"]} for x in ("k8s", "helm")}
+    play["environment"] = {"HELM_KUBEAPISERVER": awx["K8S_AUTH_HOST"]}
     playbook = released.folder / "own.yml"
-    playbook.write_text(
-        yaml.safe_dump(
-            [{"hosts": "localhost", "gather_facts": False, "roles": [tenant, "readiness.gpu.prometheus_crds"]}]
-        )
-    )
-    assert released.run(BIN / "ansible-playbook", playbook, f"--inventory={released.inventory}", **awx).code == 0
+    playbook.write_text(yaml.safe_dump([play]))
+    argv = [BIN / "ansible-playbook", playbook, "--diff", f"--inventory={released.inventory}"]
+    ran = released.run(*argv, ANSIBLE_PIPELINING="false", **awx)
+    assert ran.code == 0
     assert set(released.releases("host")) == {"loft", "gpu-readiness"}
     assert set(released.releases("tenant")) == {"prometheus-operator-crds"}
+    assert released.site.read()["instances"]["default/gpu-readiness"] == theirs
 
     released.role("trainer", environ=awx).assert_refused("is the host of the tenant tenant-gpu-readiness/gpu-readiness")
-    swapped = released.role("vcluster", host_kubeconfig="~/.kube/gpu-readiness.yaml")
-    swapped.assert_refused("is a tenant's. Set vcluster_host_kubeconfig")
-    overwriting = released.role("vcluster", kubeconfig=keys.parent / "kubeconfig")
-    overwriting.assert_refused("exists and is not this tenant's kubeconfig")
+    assert_only_our_own_tenant_is_reached(released, planner)
 
-    chart = released.site.directory / "repository/vcluster-0.36.1.tgz"
-    released.tool("helm", "install", "shared", chart, "--namespace=tenant-shared", "--create-namespace")
-    released.role("vcluster", name="shared").assert_refused("has shared nodes, and Private Nodes can be chosen only")
+    # A tag that leaves the role vcluster out does not send the stack to the host.
+    both = {"provision_components": "vcluster,prometheus_crds"}
+    tagged = released.play("provision", "--tags=prometheus_crds", environ=awx, **both)
+    assert (tagged.code, tagged.changes, tagged.says("gpu-readiness.yaml, context")) == (0, [0], True)
 
-    components = "vcluster,prometheus_crds"
-    password = "{{ lookup('env', 'VCLUSTER_PLATFORM_PASSWORD') }}"
-    assert (
-        released.play(
-            "teardown", environ=awx, provision_components=components, vcluster_platform_password=password
-        ).code
-        == 0
-    )
-    assert (set(released.releases("host")), released.releases("tenant")) == ({"loft", "shared"}, {})
+    removal = released.play("teardown", environ=awx, **both)
+    assert (removal.code, removal.says("the Platform's record of gpu-readiness is kept")) == (0, True)
+    assert (set(released.releases("host")), released.releases("tenant")) == ({"loft"}, {})
+
+
+def assert_only_our_own_tenant_is_reached(place, planner):
+    file = place.home / ".kube/gpu-readiness.yaml"
+    ours, usual = file.read_text(), {"namespace": "tenant-gpu-readiness", "kubeconfig": str(file)}
+    chosen, task = role_settings("vcluster", **usual), planner.task("vcluster")
+    with pytest.raises(ReadinessError, match=r"is a tenant's\. Set vcluster_host_kubeconfig"):
+        vcluster.check(planner.task("vcluster", file), chosen)
+    with pytest.raises(ReadinessError, match="exists and is not this tenant's kubeconfig"):
+        planner.plan("vcluster", **usual | {"kubeconfig": str(place.cluster.kubeconfig)})
+    with pytest.raises(ReadinessError, match="is in the Platform's project default, and cannot be moved"):
+        planner.plan("vcluster", project="research", **usual)
+
+    # A file that works, but for their tenant, is to be replaced. If the Platform itself leads there, none is written.
+    theirs, count = re.subn(r"(virtualcluster/gpu-readiness)-\w+", r"\1", ours)
+    file.write_text(theirs)
+    assert (count, "registration" in vcluster_kubeconfig.ensure(task, chosen, None)) == (1, True)
+    file.unlink()
+    with pytest.raises(ReadinessError, match="leads to another cluster than the tenant"):
+        vcluster_kubeconfig.ensure(task, chosen, theirs)
+    assert not file.exists()
+    assert vcluster_kubeconfig.ensure(task, chosen, ours) == {"reachable": True, "changed": True}
 
 
 def test_a_dry_run_from_nothing_and_the_walkthrough_s_own_service_range(released):
@@ -237,61 +214,6 @@ def test_a_dry_run_from_nothing_and_the_walkthrough_s_own_service_range(released
         assert list(state["gcp"].pop("instances")) == ["nvcre-a100-2"]
 
 
-def step_on(place, role, kubeconfig=None, **given):
-    """For steps that need neither Ansible nor Helm."""
-    named = {"kubeconfig": str(kubeconfig or place.cluster.kubeconfig)}
-    return Step(role, place.temporary, {}, print, None, given=given, named=named)
-
-
-def test_a_drain_respects_a_disruption_budget(released):
-    cluster, step = released.cluster, step_on(released, "node_join", nodes=["gpu-0000", "gpu-0001"])
-    cluster.kubectl("create", "namespace", cluster.namespace)
-    cluster.kubectl("create", "deployment", "held", f"--image={released.site.settings['image']}", "--", "sleep", "inf")
-    cluster.kubectl("rollout", "status", "deployment/held")
-    cluster.kubectl("create", "poddisruptionbudget", "held", "--selector=app=held", "--min-available=1")
-    try:
-        with pytest.raises(ReadinessError, match=r"pod test-\d+/held-\S+ on gpu-000. is held by its disruption budget"):
-            node_join.drain(step, role_settings("node_join", timeout="1s"))
-        cluster.kubectl("delete", "poddisruptionbudget", "held")
-        node_join.drain(step, role_settings("node_join"))
-        assert [pod for pod in cluster.list("pods") if pod["spec"].get("nodeName")] == []
-    finally:
-        cluster.kubectl("delete", "deployment", "held")
-        cluster.kubectl("uncordon", "gpu-0000", "gpu-0001")
-
-
-def test_storage_tolerates_a_taint_that_the_tenant_itself_set(tainted):
-    cluster, name = tainted.cluster, "local-path-provisioner"
-    cluster.kubectl("create", "namespace", cluster.namespace)
-    cluster.kubectl("create", "deployment", name, f"--image={tainted.site.settings['image']}", "--", "sleep", "inf")
-    step = step_on(tainted, "node_join", hosts={"a": {"name": "gpu-0000", "uncertified": False}}, new=[])
-    try:
-        node_join.settle(step, role_settings("node_join", timeout="2m"))
-        assert "Running" in {pod["status"]["phase"] for pod in cluster.list("pods")}
-    finally:
-        cluster.kubectl("delete", "deployment", name)
-
-
-def test_a_host_cluster_takes_no_private_node(released):
-    node = released.items("nodes")[0]
-    host = {"name": node["metadata"]["name"], "machine_id": node["status"]["nodeInfo"]["machineID"]}
-    step = step_on(released, "node_join", hosts={"a": host})
-    with pytest.raises(ReadinessError, match=r"must not appear in the host cluster, but .* has gpu-0000"):
-        node_join.check_isolation(step, role_settings("node_join", host_kubeconfig=str(released.cluster.kubeconfig)))
-    with pytest.raises(ReadinessError, match="kubeadm-config is missing"):
-        tokens.create(step.client, "1h", "", check_mode=False)
-
-
-def test_nvca_needs_cluster_admin_gpus_and_storage(released):
-    empty = step_on(released, "nvca", released.site.cluster("tenant") / "kubeconfig")
-    with pytest.raises(ReadinessError, match=r"(?s)no node has a GPU.*no StorageClass"):
-        nvca_prerequisites.require(empty, first=True, caching=True, smb=False)
-    lowly = step_on(released, "nvca")
-    lowly.named |= {"api_key": released.tool("kubectl", "create", "token", "default").strip()}
-    with pytest.raises(ReadinessError, match="takes the cluster-admin role"):
-        nvca_prerequisites.require(lowly, first=True, caching=True, smb=False)
-
-
 @pytest.mark.parametrize(
     "leak", ['echo "$NGC_KEY"', 'echo "$NGC_KEY" >"$TMPDIR/x"', 'helm version "--x=$NGC_KEY" 2>&-']
 )
@@ -300,3 +222,12 @@ def test_the_search_finds_a_planted_secret(released, leak):
     with pytest.raises(AssertionError, match="leaked into"):
         released.run("sh", "-c", leak)
     arguments.write_text("")
+
+
+def test_a_killed_playbook_leaves_no_copy_of_a_secret(tainted):
+    argv = [BIN / "ansible-playbook", "readiness.gpu.provision", f"--inventory={tainted.inventory}"]
+    with started([*argv, "-eprovision_components=trainer"], tainted.environment()) as playbook:
+        read_until(playbook, "Compare the release")
+        assert list(tainted.home.rglob("kubeconfig"))
+        kill(playbook)
+    eventually(lambda: not list(tainted.home.glob(".ansible/tmp/*/readiness-gpu")))

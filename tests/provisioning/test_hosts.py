@@ -4,7 +4,9 @@ import contextlib
 import hashlib
 import json
 import os
+import re
 import subprocess
+import tomllib
 
 import pytest
 from lab import hosts, processes, tools
@@ -12,6 +14,7 @@ from lab.hosts.layout import Layout
 from lab.standins import setup
 from support import ROOT
 from support.builders import OVER_TCP, document
+from support.playbooks import BIN
 from support.provisioning import TAINT, Workplace, need_shared_charts
 
 pytestmark = pytest.mark.xdist_group("hosts")
@@ -99,6 +102,33 @@ def test_the_scenario_of_node_join(rack):
     assert rack.on("gpu-0001", "cat /proc/sys/net/ipv4/conf/all/rp_filter") == "2\n"
     rack.assert_no_token_is_left(PAIR)
     rack.assert_bare(PAIR)
+
+
+def test_a_host_s_kernel_and_containerd_are_prepared(rack):
+    """The hosts share this machine's kernel, so the module is one that it has, and swapoff does nothing."""
+    fstab = r"/dev/a /donn\351es ext4 defaults 0 1\n/swap.img\tnone swap sw 0 0\n# /old none swap sw 0 0\n"
+    rack.on(
+        "gpu-0002",
+        f"""set -e; printf '{fstab}' >/etc/fstab; cp /etc/fstab /root/fstab; echo theirs >/etc/fstab.orig
+        ln -sf /bin/true /usr/sbin/swapoff
+        cp {CONTAINERD} /root/config.toml; echo 'disabled_plugins = ["cri"]' >{CONTAINERD}""",
+    )
+    wanted = {"disable_swap": True, "kernel_modules": ["printk"], "sysctls": {"net.ipv4.ip_forward": True}}
+    rack.over_ssh(["gpu-0002"], **{f"node_join_{name}": value for name, value in wanted.items()})
+    tasks = [{"import_role": {"name": "readiness.gpu.node_join", "tasks_from": x}} for x in ("_plan", "_prepare")]
+    playbook = rack.folder / "prepare.yml"
+    playbook.write_text(json.dumps([{"hosts": "gpu_nodes", "gather_facts": False, "tasks": tasks}]))
+    try:
+        assert rack.run(BIN / "ansible-playbook", playbook, f"--inventory={rack.inventory}").code == 0
+        written = rack.on("gpu-0002", f"cat {CONTAINERD}")
+    finally:
+        rack.on("gpu-0002", f"cp /root/config.toml {CONTAINERD}; systemctl restart containerd")
+    assert re.search(r"runtimes\.runc\.options\]\n +SystemdCgroup = (true|false)\n", written)
+    assert tomllib.loads(written)["disabled_plugins"] == []
+    rack.on("gpu-0002", "cmp /root/fstab /etc/fstab.orig && sed 's|^/swap|# &|' /root/fstab | cmp - /etc/fstab")
+    assert rack.on("gpu-0002", "cat /etc/fstab.orig.*") == "theirs\n"
+    assert rack.on("gpu-0002", "tail -n 1 /etc/modules-load.d/readiness-gpu.conf") == "printk\n"
+    assert "net.ipv4.ip_forward=1\n" in rack.on("gpu-0002", "cat /etc/sysctl.d/99-readiness-gpu.conf")
 
 
 def test_kubeadm_from_two_faults_to_certified_and_back(rack):

@@ -1,15 +1,18 @@
-"""Each role's Molecule scenario. That of node_join is in test_hosts.py."""
+"""The Molecule scenarios. That of node_join is in test_hosts.py."""
+
+import re
 
 import pytest
 
 pytestmark = pytest.mark.xdist_group("simulated")
 
 
-@pytest.mark.parametrize("role", ["prometheus_crds", "gpu_operator", "dra_driver", "network_operator", "trainer"])
-def test_the_stack_installs_on_uncertified_nodes(tainted, role):
-    tainted.molecule(role)
+def test_the_stack_installs_on_uncertified_nodes(tainted):
+    ran = tainted.molecule("stack")
+    for release in ("prometheus-operator-crds", "gpu-operator", "network-operator", "nvidia-gpu", "kubeflow-trainer"):
+        assert re.search(rf"Would install release \S+{release} ", ran.output)
 
 
-@pytest.mark.parametrize("role", ["nvca", "vcluster", "gcp_infrastructure"])
-def test_the_other_roles(released, role):
-    released.molecule(role)
+def test_the_cloud_s_roles(released):
+    ran = released.molecule("cloud")
+    assert ran.says("vcluster_pod_cidr (10.64.0.0/16) overlaps the secondary range gke-gpu-control-pods")

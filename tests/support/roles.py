@@ -1,4 +1,4 @@
-"""A provisioning role's settings and steps, without Ansible or a cluster."""
+"""A provisioning role's settings, without Ansible or a cluster."""
 
 import yaml
 from ansible_collections.readiness.gpu.plugins.module_utils.provisioning.roles import ROLES

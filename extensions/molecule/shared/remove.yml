@@ -5,8 +5,12 @@
   tasks:
     - name: Ask for removal
       ansible.builtin.set_fact:
-        "{{ scenario_role }}_state": absent  # noqa: var-naming[no-jinja]
+        "{{ item }}_state": absent  # noqa: var-naming[no-jinja]
+      loop: "{{ scenario_roles }}"
 
-    - name: Run the role
+    - name: Run the roles
       ansible.builtin.include_role:
         name: readiness.gpu.{{ scenario_role }}
+      loop: "{{ scenario_roles | reverse }}"
+      loop_control:
+        loop_var: scenario_role

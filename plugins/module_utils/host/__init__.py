@@ -1,1 +1,1 @@
-"""What runs on a GPU host itself: standard library only, for Python 3.9 and later."""
+"""What runs on a GPU host itself: with nothing but Ansible's own utilities, for Python 3.9 and later."""

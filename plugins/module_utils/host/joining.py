@@ -5,15 +5,17 @@ from __future__ import annotations
 import contextlib
 import json
 import re
+import ssl
 import tempfile
 from collections.abc import Iterator, Mapping
+from http.client import HTTPException
 from pathlib import Path
 from typing import Any
 
+from ansible.module_utils.urls import Request, make_context
+
 from ..errors import ReadinessError
-from ..web import request
-from .machine import Machine, runtime
-from .preparing import CONTAINERD, has_nvidia_settings
+from .machine import CONTAINERD, Machine, containerd_config, runtime
 
 Params = Mapping[str, Any]
 _SOCKET = "unix:///run/containerd/containerd.sock"
@@ -49,7 +51,7 @@ def join(machine: Machine, params: Params) -> list[str]:
     script = _script(params) if params["method"] == "vcluster" else ""
     if params["reset"]:
         _reset(machine, params, script)
-    before = machine.read(CONTAINERD) if has_nvidia_settings(machine) else ""
+    before = machine.read(CONTAINERD) if containerd_config(machine)["has_nvidia_settings"] else ""
     earlier_runtime = runtime(machine)
     try:
         if script:
@@ -78,8 +80,9 @@ def join(machine: Machine, params: Params) -> list[str]:
     return [f"The join script rewrote /{CONTAINERD}. NVIDIA's settings were put back."] if overwritten else []
 
 
-def reset(machine: Machine, params: Params) -> None:
+def reset(machine: Machine, params: Params) -> list[str]:
     _reset(machine, params, _script(params) if params["method"] == "vcluster" else "")
+    return []
 
 
 def _reset(machine: Machine, params: Params, script: str) -> None:
@@ -97,14 +100,19 @@ def _kubeadm_reset(machine: Machine, *, check: bool) -> None:
 
 def _script(params: Params) -> str:
     """Whole before it runs: `curl | sh` succeeds when the download fails."""
-    url = f"{params['script_url']}?token={params['token']}"
+    tls = make_context(validate_certs=params["validate_certs"])
+    tls.load_verify_locations(cadata=params["ca_cert"])
+    tls.verify_flags &= ~ssl.VERIFY_X509_STRICT  # kubeadm's older certificates lack key identifiers.
     try:
-        text = request(url, also_trust=params["ca_cert"], verify=params["validate_certs"]).decode(errors="replace")
-    except ReadinessError as error:
+        reply = Request(context=tls, timeout=60).get(f"{params['script_url']}?token={params['token']}")
+        text: str = reply.read().decode(errors="replace")
+    except (OSError, HTTPException) as error:  # The module masks the token in this message.
         hint = (
             " Trust its certificate there, or turn node_join_validate_certs off." if "CERTIFICATE" in str(error) else ""
         )
-        raise ReadinessError(f"{params['name']} cannot get the join script: {error}{hint}") from None
+        raise ReadinessError(
+            f"{params['name']} cannot get the join script from {params['script_url']}: {error}.{hint}"
+        ) from None
     if "kubeadm" not in text or text.lstrip().startswith("<"):
         raise ReadinessError(f"What {params['script_url']} sent to {params['name']} is not a join script.")
     return text

@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import base64
 import contextlib
-import itertools
 import os
 import platform
 import re
 import shutil
-import signal
 import socket
-import subprocess
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from ..errors import ReadinessError
 from ..text import without_colour
 
+CONTAINERD = "etc/containerd/config.toml"
+# The role makes this before it installs containerd, so that a run which breaks off there is finished by the next.
+_NEW_CONTAINERD = "etc/readiness-gpu-new-containerd"
+_TIMED_OUT = (124, -9, 137)
 _KUBELET_PORT = 10250
 _PROGRAMS = ("containerd", "kubeadm", "kubelet", "conntrack", "crictl")
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
@@ -26,8 +28,8 @@ _PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
 class Machine:
-    def __init__(self, root: Path = Path("/")) -> None:
-        self.root = root
+    def __init__(self, run_command: Callable[..., tuple[int, str, str]], root: Path = Path("/")) -> None:
+        self.root, self._run_command = root, run_command
         self._path = f"{_PATH}:{os.environ.get('PATH', '')}"
 
     def read(self, name: str) -> str:
@@ -40,41 +42,27 @@ class Machine:
         (self.root / name).parent.mkdir(parents=True, exist_ok=True)
         (self.root / name).write_text(text)
 
-    def back_up(self, name: str) -> None:
-        """As NAME.orig, or with a number after that if an older copy is there."""
-        file = self.root / name
-        copies = (Path(f"{file}.orig{number or ''}") for number in itertools.count())
-        shutil.copy2(file, next(each for each in copies if not each.exists() or each.read_bytes() == file.read_bytes()))
-
     def has(self, program: str) -> bool:
         return shutil.which(program, path=self._path) is not None
 
-    def run(self, *argv: str, seconds: float = 120, check: bool = True, stderr: int = subprocess.STDOUT) -> str:
-        if not self.has(argv[0]):
-            if check:
-                raise ReadinessError(f"`{argv[0]}` is not installed on this host.")
-            return ""
-        with subprocess.Popen(
-            argv,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=stderr,
-            env={**os.environ, "PATH": self._path},
-            start_new_session=True,
-        ) as child:
-            try:
-                output, ending = child.communicate(timeout=seconds)[0], ""
-            except subprocess.TimeoutExpired:
-                os.killpg(child.pid, signal.SIGKILL)
-                output, ending = child.communicate()[0], f"did not end within {seconds:g} s"
-        text = without_colour(output.decode(errors="replace"))
-        if check and child.returncode:
-            last = "\n".join(text.strip().splitlines()[-12:])
-            raise ReadinessError(f"`{' '.join(argv[:2])}` {ending or f'exited with {child.returncode}'}:\n{last}")
-        return text
+    def has_module(self, name: str) -> bool:
+        return (self.root / "sys/module" / name.replace("-", "_")).exists()
+
+    def run(self, *argv: str, seconds: float = 120, check: bool = True) -> str:
+        if check and not self.has(argv[0]):
+            raise ReadinessError(f"`{argv[0]}` is not installed on this host.")
+        limited = ["timeout", "--kill-after=5", f"{seconds:g}", *argv]
+        code, output, errors = self._run_command(
+            limited, environ_update={"PATH": self._path}, expand_user_and_vars=False
+        )
+        if check and code:
+            ending = f"did not end within {seconds:g} s" if code in _TIMED_OUT else f"exited with {code}"
+            last = "\n".join(without_colour(output + errors).strip().splitlines()[-12:])
+            raise ReadinessError(f"`{' '.join(argv[:2])}` {ending}:\n{last}")
+        return output
 
 
-def inspect(machine: Machine, name: str, commands: list[str]) -> dict[str, Any]:
+def inspect(machine: Machine, name: str, commands: list[str], modules: list[str]) -> dict[str, Any]:
     if not (machine.root / "run/systemd/system").is_dir():
         raise ReadinessError("This host does not run systemd, which both kinds of join need.")
     name = name or socket.gethostname().lower()
@@ -102,7 +90,26 @@ def inspect(machine: Machine, name: str, commands: list[str]) -> dict[str, Any]:
         "runtime": runtime(machine),
         "has_kubelet_unit": "LoadState=loaded" in machine.run("systemctl", "show", "-p", "LoadState", "kubelet"),
         "has_cni_plugins": (machine.root / "opt/cni/bin/loopback").exists(),
+        "has_swap": len(machine.read("proc/swaps").splitlines()) > 1,
+        "has_swap_in_fstab": bool(
+            re.search(r"(?m)^[ \t]*[^#\s]\S*[ \t]+\S+[ \t]+swap[ \t]", machine.read("etc/fstab"))
+        ),
+        "has_nouveau": machine.has_module("nouveau"),
+        "missing_modules": [module for module in modules if not machine.has_module(module)],
+        "containerd_config": containerd_config(machine),
         "missing": [each for each in sorted({*_PROGRAMS, *commands}) if not machine.has(each)],
+    }
+
+
+def containerd_config(machine: Machine) -> dict[str, bool]:
+    text = machine.read(CONTAINERD)
+    # The container toolkit writes to the main file, or to one that it imports.
+    imported = [machine.read(str(file)) for file in (machine.root / "etc/containerd").glob("*/*.toml")]
+    return {
+        "exists": bool(text),
+        "is_packaged": (machine.root / _NEW_CONTAINERD).exists(),
+        "disables_cri": bool(re.search(r"(?m)^\s*disabled_plugins\s*=.*cri", text)),  # Docker's package does.
+        "has_nvidia_settings": any("nvidia" in each.lower() for each in [text, *imported]),
     }
 
 

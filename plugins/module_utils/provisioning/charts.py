@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
-import base64
 import shutil
+import subprocess
 from dataclasses import dataclass, field
+from http.client import HTTPException
 from pathlib import Path
+from urllib.error import HTTPError
 
 import yaml
+from ansible.module_utils.urls import open_url
 
 from ..credentials import without_credentials
 from ..errors import ReadinessError
-from ..web import request
 from .access import absolute
-from .step import Step, ToolError
+from .task import Task
+
+
+class ChartError(ReadinessError):
+    """A chart cannot be fetched or rendered."""
 
 
 @dataclass(frozen=True)
@@ -34,12 +40,32 @@ def same_version(one: str, other: str) -> bool:
     return one.removeprefix("v") == other.removeprefix("v")
 
 
-def fetch(step: Step, source: Source) -> tuple[str, str]:
-    """The chart's path in the scratch folder, where no character needs quoting, and its version."""
+def run_helm(task: Task, *arguments: str) -> str:
+    """Return the output of a Helm command that changes no cluster."""
+    task.require("helm")
     try:
-        path = str(_copy(step, source))
-        version = str(yaml.safe_load(step.run("helm", "show", "chart", path))["version"])
-    except ToolError as error:
+        done = subprocess.run(
+            ["helm", *arguments],
+            input="",
+            capture_output=True,
+            text=True,
+            cwd=task.new_folder(),
+            timeout=300,
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        raise ChartError(f"`helm {arguments[0]}` did not end within five minutes.") from None
+    if done.returncode:
+        raise ChartError(f"`helm {arguments[0]}` failed: {done.stderr.strip()}")
+    return done.stdout
+
+
+def fetch(task: Task, source: Source) -> tuple[str, str]:
+    """The chart's path in the private folder, where no character needs quoting, and its version."""
+    try:
+        path = str(_copy(task, source))
+        version = str(yaml.safe_load(run_helm(task, "show", "chart", path))["version"])
+    except ChartError as error:
         raise ReadinessError(
             f"Cannot get the chart {source.chart} {source.version}: {error}\n"
             f"Check {source.prefix}_chart, {source.prefix}_repository and {source.prefix}_version."
@@ -51,26 +77,34 @@ def fetch(step: Step, source: Source) -> tuple[str, str]:
     return path, version
 
 
-def _copy(step: Step, source: Source) -> Path:
-    folder, chart = step.folder(), source.chart
+def _copy(task: Task, source: Source) -> Path:
+    folder, chart = task.new_folder(), source.chart
     archive = folder / "chart.tgz"
     if chart.startswith(("/", ".", "~")):
         local = Path(absolute(chart))
         if not local.exists():
-            raise ToolError(f"there is no {local}.")
+            raise ChartError(f"there is no {local}.")
         return shutil.copytree(local, folder / "chart") if local.is_dir() else shutil.copyfile(local, archive)
     if source.login:
         # Helm would take the password as an argument.
         if not chart.startswith(("https://", "http://")):
-            raise ToolError(f"{source.prefix}_chart_password works only with the URL of a .tgz file.")
-        basic = base64.b64encode(":".join(source.login).encode()).decode()
-        step.secrets.append(basic)
-        archive.write_bytes(request(chart, headers={"Authorization": f"Basic {basic}"}, error=ToolError))
+            raise ChartError(f"{source.prefix}_chart_password works only with the URL of a .tgz file.")
+        archive.write_bytes(_download(chart, *source.login))
         return archive
     flags = [f"--version={source.version}"] if source.version else []
     if "/" not in chart and source.repository.startswith("oci://"):
         chart = f"{source.repository.rstrip('/')}/{chart}"
     elif "/" not in chart and source.repository:
         flags.append(f"--repo={source.repository}")
-    step.run("helm", "pull", f"--destination={folder}", *flags, "--", chart)
+    run_helm(task, "pull", f"--destination={folder}", *flags, "--", chart)
     return next(folder.iterdir()).rename(archive)
+
+
+def _download(address: str, user: str, password: str) -> bytes:
+    login = {"url_username": user, "url_password": password, "force_basic_auth": True}
+    try:  # A registry redirects to someone else's storage, which must not get the password.
+        return bytes(open_url(address, unredirected_headers=["Authorization"], timeout=60, **login).read())
+    except HTTPError as refusal:
+        raise ChartError(f"the server answered {refusal.code} {refusal.reason}.") from None
+    except (OSError, HTTPException) as error:
+        raise ChartError(f"the server cannot be reached: {error}.") from None

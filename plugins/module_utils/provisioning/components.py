@@ -47,7 +47,11 @@ _COMPONENTS: dict[str, tuple[tuple[str, ...], Probe, str | None]] = {
         lambda client, release: network_operator.problems(client, release.namespace),
         "nicclusterpolicies.mellanox.com",
     ),
-    "dra_driver": ((dra_driver.CHART, dra_driver.OLD_CHART), dra_driver.problems, None),
+    "dra_driver": (
+        (dra_driver.CHART, dra_driver.OLD_CHART),
+        lambda client, release: dra_driver.problems(client, release.namespace, release.name),
+        None,
+    ),
     "trainer": (
         (trainer.CHART,),
         lambda client, release: trainer.problems(client, release.namespace, release.name),

@@ -9,10 +9,10 @@ from ..model.job import Object
 from ..schedulers.kubernetes.api.client import Client
 from . import helm, releases
 from .devices import dra, gpu_nodes, slice_problems
-from .objects import every, full_name, name_of, remaining, status_of, url, url_of, workload_problems
+from .objects import every, full_name, name_of, status_of, url, workload_problems
 from .releases import Release
 from .settings import ReleaseSettings, Words
-from .step import Step
+from .task import Task
 from .values import CONTROL_PLANE, GPU, ON_EVERY_NODE, UNCERTIFIED, at, including, merged, nested, toleration
 
 CHART, OLD_CHART = "dra-driver-nvidia-gpu", "nvidia-dra-driver-gpu"
@@ -53,63 +53,54 @@ def values(settings: Settings, policy: Object | None, current: Release | None) -
     return including(merged(nested(ours), settings.values), required)
 
 
-def problems(client: Client, release: Release, expected: Sequence[str] = ()) -> list[str]:
+def problems(client: Client, namespace: str, release: str, expected: Sequence[str] = ()) -> list[str]:
     nodes, found = gpu_nodes(client, expected)
-    found += workload_problems(client, release.namespace, release.name)
+    found += workload_problems(client, namespace, release)
+    current = releases.find(client, namespace, release)
     classes = {name_of(item) for item in dra(client, "deviceclasses")}
     for driver, (switch, device_class) in _DRIVERS.items():
-        if at(release.values, switch, True):
+        if at(current.values if current else {}, switch, True):
             found += [] if device_class in classes else [f"DeviceClass {device_class} is missing"]
             found += slice_problems(client, nodes, driver)
     return found
 
 
-def check(step: Step, settings: Settings) -> None:
-    version = step.announce()
+def plan(task: Task, settings: Settings) -> Object:
+    version = task.announce()
+    current = releases.find(task.client, settings.namespace, settings.release)
     if settings.state == "absent":
-        return
+        return {"helm": current and helm.to_remove(current, settings.timeout, _to_delete(task.client, settings))}
+    _refuse_unworkable(task, settings, version)
+    want = helm.wanted(task, settings, values(settings, _policy(task.client), current), privileged=True)
+    return {"helm": helm.to_install(task, want), "nodes": settings.nodes or task.joined}
+
+
+def _refuse_unworkable(task: Task, settings: Settings, version: str) -> None:
     if not settings.gpus and not settings.compute_domains:
         raise ReadinessError("dra_driver_gpus and dra_driver_compute_domains are both off: nothing is left to install.")
-    if not step.client.find("/apis/resource.k8s.io"):
+    if not task.client.find("/apis/resource.k8s.io"):
         raise ReadinessError(f"Kubernetes {version} here does not serve DRA. It takes 1.34, or 1.32 with DRA enabled.")
-    if every(step.client, url("gpuclusters")):
+    if every(task.client, url("gpuclusters")):
         raise ReadinessError(
             "The GPU Operator runs a DRA driver of its own here, in a GPUCluster. Leave this role out."
         )
-    if settings.gpus and (policy := _policy(step.client)) and at(policy, "spec.devicePlugin.enabled", True):
+    if settings.gpus and (policy := _policy(task.client)) and at(policy, "spec.devicePlugin.enabled", True):
         raise ReadinessError(
             "With dra_driver_gpus, DRA and the device plugin would hand out the same GPUs. "
             "Set devicePlugin.enabled to false in gpu_operator_values."
         )
 
 
-def install(step: Step, settings: Settings) -> None:
-    chosen = values(settings, _policy(step.client), releases.find(step.client, settings.namespace, settings.release))
-    helm.install(step, helm.wanted(step, settings, chosen, privileged=True))
-
-
-def wait(step: Step, settings: Settings) -> None:
-    if release := releases.find(step.client, settings.namespace, settings.release):
-        expected = settings.nodes or step.earlier.get("nodes", [])
-        step.wait("the DRA driver", settings.timeout, lambda: problems(step.client, release, expected))
-
-
-def remove(step: Step, settings: Settings) -> None:
-    if not releases.find(step.client, settings.namespace, settings.release):
-        return
-    domains = every(step.client, url("computedomains"))
+def _to_delete(client: Client, settings: Settings) -> list[Object]:
+    domains = every(client, url("computedomains"))
     used = [f"ComputeDomain {full_name(domain)}" for domain in domains] + [
         f"ResourceClaim {full_name(claim)}"
-        for claim in dra(step.client, "resourceclaims")
+        for claim in dra(client, "resourceclaims")
         if any(each["driver"] in _DRIVERS for each in at(status_of(claim), "allocation.devices.results", []))
     ]
     if used and not settings.force:
         raise ReadinessError(f"The driver is in use by {some(used)}. Delete those first, or set dra_driver_force.")
-    for domain in domains:
-        if step.change(f"delete ComputeDomain {full_name(domain)}"):
-            step.client.delete(url_of("computedomains", domain))
-    step.wait("the ComputeDomains to go", settings.timeout, lambda: remaining(step.client, "computedomains"))
-    helm.remove(step, settings.namespace, settings.release, settings.timeout)
+    return domains
 
 
 def _policy(client: Client) -> Object | None:

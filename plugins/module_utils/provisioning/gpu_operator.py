@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Literal
 
-from ..errors import ReadinessError, some
+from ..errors import ReadinessError
 from ..model.job import Object
 from ..schedulers.kubernetes.api.client import Client
-from ..schedulers.kubernetes.api.editing import update
 from . import dra_driver, gpu_preflight, helm, releases, vector_add
 from .charts import Source, same_version
 from .devices import gpu_nodes, slice_problems
@@ -20,20 +19,18 @@ from .objects import (
     every,
     holds,
     labels_of,
-    lingering,
     name_of,
+    node_patch,
     only_quarantine_lags,
     outdated_drivers,
     pod_problem,
     status_of,
     url,
-    url_of,
     workload_problems,
-    workloads,
 )
 from .settings import ReleaseSettings, Version, Words
-from .step import Step
-from .values import CONTROL_PLANE, GPU, ON_EVERY_NODE, UNCERTIFIED, at, including, merged, nested, tolerate
+from .task import Task
+from .values import CONTROL_PLANE, GPU, ON_EVERY_NODE, UNCERTIFIED, at, including, merged, nested
 
 CHART, FAKE_CHART = "gpu-operator", "fake-gpu-operator"
 _FAKE_POOL = "run.ai/simulated-gpu-node-pool"
@@ -139,20 +136,42 @@ def requirements(settings: Settings) -> Requirements:
     return Requirements(settings.version, bool(stock), settings.allow_unsupported)
 
 
-def require(step: Step, settings: Settings) -> Object:
+def plan_early(task: Task, settings: Settings) -> Object:
     """Checks the Kubernetes of a tenant that is still to be made, and returns what node_join holds the hosts to."""
     if settings.fake or settings.state == "absent":
         return {"requirements": None}
     needs = requirements(settings)
-    if isinstance(kubernetes := step.given["kubernetes"], str):  # the role vcluster says what is wrong with a number
-        gpu_preflight.report(step, needs.gaps(kubernetes))
+    if isinstance(kubernetes := task.given["kubernetes"], str):  # the role vcluster says what is wrong with a number
+        gpu_preflight.report(task, needs.gaps(kubernetes))
     return {"requirements": asdict(needs)}
 
 
-def check(step: Step, settings: Settings) -> None:
-    kubernetes = step.announce()
+def plan(task: Task, settings: Settings) -> Object:
+    kubernetes = task.announce()
     if settings.state == "absent":
-        return
+        current = releases.find(task.client, settings.namespace, settings.release)
+        pool = every(task.client, url("nodes"), _FAKE_POOL) if settings.fake else []
+        return {
+            "helm": current and helm.to_remove(current, settings.timeout),
+            "has_operands": bool(current and current.chart == CHART),
+            "node_labels": [node_patch(node, {_FAKE_POOL: None}) for node in pool],
+        }
+    check(task, settings, kubernetes)
+    source = Source(task.role, settings.chart, settings.repository, settings.version)
+    if settings.fake:
+        source = Source(f"{task.role}_fake", settings.fake_chart, settings.fake_repository, settings.fake_version)
+    has_dra = any(each.chart in (dra_driver.CHART, dra_driver.OLD_CHART) for each in releases.installed(task.client))
+    groups = ["resource.nvidia.com"] if has_dra else []
+    want = helm.wanted(task, settings, values(settings), privileged=True, others_crd_groups=groups)
+    nodes = settings.nodes or task.joined
+    return {
+        "helm": helm.to_install(task, replace(want, source=source)),
+        "nodes": nodes,
+        "node_labels": _fake_node_labels(task.client, nodes) if settings.fake else [],
+    }
+
+
+def check(task: Task, settings: Settings, kubernetes: str) -> None:
     real = settings.host_driver or settings.host_toolkit or settings.driver_version or settings.rdma != "dmabuf"
     if settings.fake and real:
         raise ReadinessError("gpu_operator_fake has no driver, toolkit or RDMA. Unset the variables for those.")
@@ -162,88 +181,30 @@ def check(step: Step, settings: Settings) -> None:
             "gpu_operator_host_driver turns off. Unset one or the other."
         )
     ours = (FAKE_CHART if settings.fake else CHART, settings.namespace, settings.release)
-    for release in releases.installed(step.client):
+    for release in releases.installed(task.client):
         if release.chart in (CHART, FAKE_CHART) and (release.chart, release.namespace, release.name) != ours:
             raise ReadinessError(
                 f"{release.chart} is already installed as {release}, and a cluster can have one GPU operator. "
                 "Remove it, or make gpu_operator_release, gpu_operator_namespace and gpu_operator_fake match it."
             )
     if not settings.fake:
-        _compare_with_support(step, settings, kubernetes)
+        _compare_with_support(task, settings, kubernetes)
 
 
-def install(step: Step, settings: Settings) -> None:
-    source = Source(step.role, settings.chart, settings.repository, settings.version)
-    if settings.fake:
-        source = Source(f"{step.role}_fake", settings.fake_chart, settings.fake_repository, settings.fake_version)
-        _label_fake_nodes(step, settings)
-    want = helm.Wanted(settings.release, settings.namespace, source, settings.timeout, values(settings), True)
-    if any(each.chart in (dra_driver.CHART, dra_driver.OLD_CHART) for each in releases.installed(step.client)):
-        want = replace(want, others_crd_groups=("resource.nvidia.com",))
-    helm.install(step, want)
-    if settings.fake:
-        tolerate(step, workloads(step.client, settings.namespace, settings.release))
-
-
-def wait(step: Step, settings: Settings) -> None:
-    expected = _expected(step, settings)
-    step.wait(
-        "the GPU Operator",
-        settings.timeout,
-        lambda: problems(step.client, settings.namespace, expected, fake=settings.fake),
-    )
-
-
-def test(step: Step, settings: Settings) -> None:
-    release = releases.find(step.client, settings.namespace, settings.release)
-    if settings.fake or not settings.test or not release:
-        return
-    nodes, _ = gpu_nodes(step.client, _expected(step, settings))
-    if without := [name_of(node) for node in nodes if not vector_add.resource(node)]:
-        step.warnings.append(f"CUDA was not tested on {some(without)}, where no device plugin offers a GPU.")
-    nodes = [node for node in nodes if vector_add.resource(node)]
-    vector_add.run(step, release, nodes, settings.test_image, settings.test_command, settings.timeout)
-
-
-def remove(step: Step, settings: Settings) -> None:
-    release = releases.find(step.client, settings.namespace, settings.release)
-    helm.remove(step, settings.namespace, settings.release, settings.timeout)
-    if release and not step.check_mode:
-        vector_add.forget(step.client, settings.namespace)
-    if release and release.chart == CHART:
-        # The toolkit's pod puts containerd's settings back as it ends, which it must do before its node is reset.
-        step.wait("the operator's pods to end", settings.timeout, lambda: _operands(step.client, settings.namespace))
-    for node in every(step.client, url("nodes"), _FAKE_POOL) if settings.fake else []:
-        if step.change(f"take the fake GPUs from node {name_of(node)}"):
-            update(step.client, url_of("nodes", node), lambda item: item["metadata"]["labels"].pop(_FAKE_POOL, None))
-
-
-def _compare_with_support(step: Step, settings: Settings, kubernetes: str) -> None:
+def _compare_with_support(task: Task, settings: Settings, kubernetes: str) -> None:
     needs, chosen = requirements(settings), values(settings)
-    current = releases.find(step.client, settings.namespace, settings.release)
+    current = releases.find(task.client, settings.namespace, settings.release)
     if current and current.status == "deployed" and same_version(current.version, settings.version):
         needs = replace(needs, waived=True)  # it is installed, and the wait shows whether it works
     one_image = bool(at(chosen, "driver.enabled", True)) and not at(chosen, "driver.nvidiaDriverCRD.enabled")
-    nodes = every(step.client, url("nodes"))
-    gpu_preflight.compare(step, needs, kubernetes, nodes, _expected(step, settings), one_driver_image=one_image)
+    nodes = every(task.client, url("nodes"))
+    gpu_preflight.compare(task, needs, kubernetes, nodes, settings.nodes or task.joined, one_driver_image=one_image)
 
 
-def _operands(client: Client, namespace: str) -> list[str]:
-    return lingering(client, namespace, lambda pod: name_of(pod).startswith("nvidia-"))
-
-
-def _expected(step: Step, settings: Settings) -> list[str]:
-    return settings.nodes or list(step.earlier.get("nodes", []))
-
-
-def _label_fake_nodes(step: Step, settings: Settings) -> None:
-    expected = _expected(step, settings)
-
-    def label(node: Object) -> None:
-        node["metadata"]["labels"] = {_FAKE_POOL: "default"} | labels_of(node) | {_SIMULATED: "true"}
-
-    for node in every(step.client, url("nodes")):
-        chosen = name_of(node) in expected if expected else CONTROL_PLANE["key"] not in labels_of(node)
-        marked = labels_of(node).keys() >= {_FAKE_POOL, _SIMULATED}
-        if chosen and not marked and step.change(f"give node {name_of(node)} fake GPUs, and mark it simulated"):
-            update(step.client, url_of("nodes", node), label)
+def _fake_node_labels(client: Client, expected: Sequence[str]) -> list[Object]:
+    return [
+        node_patch(node, {_FAKE_POOL: labels_of(node).get(_FAKE_POOL, "default"), _SIMULATED: "true"})
+        for node in every(client, url("nodes"))
+        if (name_of(node) in expected if expected else CONTROL_PLANE["key"] not in labels_of(node))
+        if not labels_of(node).keys() >= {_FAKE_POOL, _SIMULATED}
+    ]

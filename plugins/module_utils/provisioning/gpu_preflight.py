@@ -9,12 +9,12 @@ from ..errors import ReadinessError, some
 from ..model.job import Object
 from .gpu_support import WAIVER, Gap, Requirements, driver_system
 from .objects import has_gpu, is_quarantined, name_of, status_of, without_control_plane
-from .step import Step, listed
+from .task import Task, listed
 from .values import at
 
 
 def compare(
-    step: Step,
+    task: Task,
     needs: Requirements,
     kubernetes: str,
     nodes: Sequence[Object],
@@ -24,7 +24,7 @@ def compare(
 ) -> None:
     """Refuses what cannot work, and warns of what is untested."""
     if not needs.support:
-        step.say(f"What GPU Operator {needs.version} supports is not known here, so the nodes are not compared with it")
+        task.say(f"What GPU Operator {needs.version} supports is not known here, so the nodes are not compared with it")
         return
     nodes = [node for node in nodes if not is_quarantined(node)]
     named = [node for node in nodes if name_of(node) in expected]
@@ -42,11 +42,11 @@ def compare(
     if one_driver_image and len(systems) > 1:
         text = f"The GPU nodes run {' and '.join(systems)}, but a ClusterPolicy has one driver image. Use one system"
         found.append(Gap(f"{text}, or set driver.nvidiaDriverCRD.enabled in gpu_operator_values.", not needs.waived))
-    report(step, found)
+    report(task, found)
 
 
-def report(step: Step, gaps: Sequence[Gap]) -> None:
-    step.warnings += [gap.text for gap in gaps if not gap.blocks]
+def report(task: Task, gaps: Sequence[Gap]) -> None:
+    task.warnings += [gap.text for gap in gaps if not gap.blocks]
     if blocking := [gap.text for gap in gaps if gap.blocks]:
         raise ReadinessError(f"The GPU Operator would not work here:\n{listed(blocking)}\n{WAIVER}")
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from ..errors import ReadinessError
@@ -14,7 +13,6 @@ from ..schedulers.kubernetes.api.client import Client
 from . import helm, releases
 from .objects import (
     GPU_LABELS,
-    crd_problems,
     every,
     is_quarantined,
     labels_of,
@@ -22,14 +20,13 @@ from .objects import (
     offers,
     only_quarantine_lags,
     outdated_drivers,
-    remaining,
     status_of,
     url,
     workload_problems,
 )
 from .placement import matches, untolerated
 from .settings import ReleaseSettings, Version, Words, numbers
-from .step import Step
+from .task import Task
 from .values import CONTROL_PLANE, GPU, ON_EVERY_NODE, UNCERTIFIED, at, including, merged, nested, toleration
 
 CHART = "network-operator"
@@ -106,47 +103,27 @@ def problems(client: Client, namespace: str, named: Sequence[str] = (), joined: 
     return found + _node_problems(every(client, url("nodes")), current, named, joined)
 
 
-def check(step: Step, settings: Settings) -> None:
+def plan(task: Task, settings: Settings) -> Object:
     derives_tag = settings.rdma_resource and not at(settings.policy, "rdmaSharedDevicePlugin.version")
     if settings.state == "present" and derives_tag and () < numbers(settings.version) < (25, 7):
         raise ReadinessError(
             f"The RDMA device plugin has no image that is tagged for Network Operator {settings.version}. Use 25.7 or "
             "later, or set rdmaSharedDevicePlugin.version and its repository in network_operator_policy."
         )
-    step.announce()
-
-
-def install(step: Step, settings: Settings) -> None:
-    want = helm.wanted(step, settings, values(settings), privileged=True)
-    helm.install(step, replace(want, others_crd_groups=("k8s.cni.cncf.io",)))  # Multus may have brought its own
-
-
-def configure(step: Step, settings: Settings) -> None:
+    task.announce()
+    present = task.client.find(url("nicclusterpolicies", None, _POLICY))
+    if settings.state == "absent":
+        current = releases.find(task.client, settings.namespace, settings.release)
+        return {"helm": current and helm.to_remove(current, settings.timeout, [present] if present else [])}
+    # Multus may have brought its own CRDs.
+    want = helm.wanted(task, settings, values(settings), privileged=True, others_crd_groups=["k8s.cni.cncf.io"])
     wanted = policy(settings)
-    step.wait("the CRD", settings.timeout, lambda: crd_problems(step.client, ["nicclusterpolicies.mellanox.com"]))
-    current = step.client.find(url("nicclusterpolicies", None, _POLICY))
-    if not (current and merged(current, wanted) == current) and step.change(f"apply NicClusterPolicy {_POLICY}"):
-        ownership = {"field_manager": "readiness.gpu", "force_conflicts": True}
-        step.core("k8s", definition=wanted, apply=True, server_side_apply=ownership)
-
-
-def wait(step: Step, settings: Settings) -> None:
-    joined = step.earlier.get("nodes", [])
-    step.wait(
-        "the Network Operator",
-        settings.timeout,
-        lambda: problems(step.client, settings.namespace, settings.nodes, joined),
-    )
-
-
-def remove(step: Step, settings: Settings) -> None:
-    if not releases.find(step.client, settings.namespace, settings.release):
-        return
-    address = url("nicclusterpolicies", None, _POLICY)
-    if step.client.find(address) and step.change(f"delete NicClusterPolicy {_POLICY}"):
-        step.client.delete(address)
-    step.wait("the policy to go", settings.timeout, lambda: remaining(step.client, "nicclusterpolicies"))
-    helm.remove(step, settings.namespace, settings.release, settings.timeout)
+    return {
+        "helm": helm.to_install(task, want),
+        "policy_file": "" if present and merged(present, wanted) == present else task.write("policy.yaml", wanted),
+        "has_policy": bool(present),
+        "joined": task.joined,
+    }
 
 
 def _gpu_or_named_nodes(names: Sequence[str]) -> Object:

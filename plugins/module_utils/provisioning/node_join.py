@@ -1,18 +1,17 @@
-"""The cluster's side of joining and removing hosts. Each step runs once, for all the hosts of the play."""
+"""Decides which hosts join or leave, and says why their nodes are not ready."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-from ..errors import ReadinessError, some
+from ..errors import ReadinessError
 from ..model.job import Object
 from ..schedulers.kubernetes.api.client import Client
-from ..schedulers.kubernetes.api.editing import evict_from, update
+from ..schedulers.kubernetes.api.editing import evict_from
 from ..schedulers.kubernetes.fleet.nodes import UNCERTIFIED_TAINT
-from . import access, tokens
+from . import tokens
 from .authorities import certificates
 from .gpu_support import WAIVER, Requirements
 from .networks import overlaps
@@ -22,16 +21,16 @@ from .objects import (
     is_quarantined,
     labels_of,
     name_of,
+    node_patch,
     node_problem,
     rollout_problems,
     status_of,
     taint_keys,
     url,
-    url_of,
 )
 from .settings import ClusterSettings, Words, numbers
-from .step import Step
-from .values import at, tolerate
+from .task import Task
+from .values import at, toleration_patches
 
 Host = Mapping[str, Any]  # what the host reported, and its own variables
 
@@ -75,6 +74,16 @@ def kubeadm_packages(host: Host, cluster_version: str) -> list[str]:
     return ["containerd", "conntrack"] if old else ["containerd"]
 
 
+def needs_containerd_config(host: Host, method: str) -> bool:
+    """A configuration is written where there is none, a package's own, or one without the CRI. Others are kept."""
+    config, installed = host["containerd_config"], "containerd" not in host["missing"]
+    if config["has_nvidia_settings"]:
+        return False
+    if method == "vcluster":  # Its script installs containerd itself, but keeps a configuration that is there.
+        return bool(config["disables_cri"] and installed)
+    return bool(not installed or not config["exists"] or config["is_packaged"] or config["disables_cri"])
+
+
 def refuse_mixture(hosts: Mapping[str, Host]) -> None:
     (first, model), *others = hosts.items()
     for alias, host in others:
@@ -82,130 +91,112 @@ def refuse_mixture(hosts: Mapping[str, Host]) -> None:
             raise ReadinessError(f"{first} and {alias} differ in {differing[0]}. Give each group a play of its own.")
 
 
-def find_quarantined(step: Step, settings: Settings) -> Object:
+def plan_early(task: Task, settings: Settings) -> Object:
     """The hosts whose nodes are in quarantine, and which may therefore be down. It goes by the inventory alone."""
     nodes = (
-        [node for node in _nodes(step.client).values() if is_quarantined(node)] if settings.state == "present" else []
+        [node for node in _nodes(task.client).values() if is_quarantined(node)] if settings.state == "present" else []
     )
     known = {
         each["address"].lower(): name_of(node) for node in nodes for each in status_of(node).get("addresses") or []
     }
     known |= {name_of(node): name_of(node) for node in nodes}
     found = {}
-    for alias, (stated, address) in step.given["hosts"].items():
+    for alias, (stated, address) in task.given["hosts"].items():
         guesses = [stated] if stated else [alias, address, alias.partition(".")[0]]
         if name := next((known[each.lower()] for each in guesses if each.lower() in known), None):
             found[alias] = name
     return {"nodes": found}
 
 
-def plan(step: Step, settings: Settings) -> Object:
-    version, hosts = step.announce(), step.given["hosts"]
+def plan(task: Task, settings: Settings) -> Object:
+    version, hosts = task.announce(), task.given["hosts"]
     refuse_mixture(hosts)
-    target, nodes = tokens.target(step.client, settings.endpoint), _nodes(step.client)
-    method = settings.method if settings.method != "auto" else _method(step, target, nodes)
+    target, nodes = tokens.target(task.client, settings.endpoint), _nodes(task.client)
+    method = settings.method if settings.method != "auto" else _method(task, target, nodes)
     shared = {name for name, count in Counter(host["name"] for host in hosts.values()).items() if count > 1}
     planned = {}
     for alias, host in hosts.items():
         node = nodes.get(host["name"])
         state = standing(host, node, target.ca_cert)
         if settings.state == "absent":
-            planned[alias] = _removal(step, host, node, state)
+            planned[alias] = _removal(task, host, node, state)
             continue
         problem = refusal(host, node, state)
         if host["name"] in shared:
             problem = f"Several hosts would be the node {host['name']}. Give each its own hostname or node_join_name."
         elif not problem and state != "member":
-            problem = _obstacle(host, target, method, version) or _unsupported(step, host, method, version)
+            problem = _obstacle(host, target, method, version) or _unsupported(task, host, method, version)
         joins = state != "member" and not problem
+        if joins and host["has_nouveau"]:
+            task.warnings.append(f"{host['name']} has loaded nouveau, which keeps NVIDIA's driver out. Blacklist it.")
         planned[alias] = {
             "refusal": problem,
             "join": joins,
             "reset": joins and state != "clean",
             "stale": joins and bool(node),
+            "write_containerd_config": joins and needs_containerd_config(host, method),
             "packages": kubeadm_packages(host, version) if joins and method == "kubeadm" else [],
         }
     acting = any(each["join"] or (each["reset"] and method == "vcluster") for each in planned.values())
     release = "v" + ".".join(map(str, numbers(version)))
-    kubelet = step.client.find(url("configmaps", "kube-system", "kubelet-config")) or {}
+    named = {"kubeconfig": settings.host_kubeconfig, "context": settings.host_context}
+    kubelet = task.client.find(url("configmaps", "kube-system", "kubelet-config")) or {}
     return {
         "hosts": planned,
         "method": method,
-        "seconds": settings.timeout,
-        "needs_token": acting and not step.check_mode,
+        "node_objects": {host["name"]: {"metadata": {"name": host["name"]}} for host in hosts.values()},
+        "needs_token": acting and not task.check_mode,
         "ca_cert": target.ca_cert,
         "version": release,
         "systemd_cgroups": "cgroupDriver: cgroupfs" not in at(kubelet, "data.kubelet", ""),
-        "cluster": step.reference,
+        "cluster": task.reference,
+        "host_cluster": named if any(named.values()) else at(task.earlier, "vcluster.host"),
     }
 
 
-def forget(step: Step, settings: Settings) -> None:
-    """Deletes Nodes. A host that joined into an old one would inherit its labels, and miss the taint."""
-    for name in step.given["nodes"]:
-        if step.client.find(url("nodes", None, name)) and step.change(f"delete Node {name}"):
-            step.client.delete(url("nodes", None, name))
+def unregistered(client: Client, names: Sequence[str]) -> list[str]:
+    return [f"node {name} has not registered" for name in sorted(set(names) - _nodes(client).keys())]
 
 
-def settle(step: Step, settings: Settings) -> None:
-    client, hosts = step.client, {host["name"]: host for host in step.given["hosts"].values()}
-
-    def absent() -> list[str]:
-        return [f"node {name} has not registered" for name in sorted(hosts.keys() - _nodes(client).keys())]
-
-    step.wait("the nodes to register", settings.timeout, absent)
-    for name, node in _nodes(client).items():
-        host = hosts.get(name, {})
-        # Only a node that has just joined: one that was released stays so.
-        taint = host.get("uncertified") and name in step.given["new"] and UNCERTIFIED_TAINT not in taint_keys(node)
-        labels = {key: _label(value) for key, value in host.get("labels", {}).items()}
-        if (taint or not labels.items() <= labels_of(node).items()) and step.change(f"mark node {name}"):
-            update(client, url_of("nodes", node), partial(_mark, labels=labels, taint=bool(taint)))
+def find_patches(task: Task, hosts: Sequence[Host], new: Sequence[str], tolerating: Sequence[str]) -> Object:
+    """Return the labels and the taint that the nodes lack, and the tolerations that the essential Deployments lack."""
+    nodes, patches = _nodes(task.client), []
+    for host in (host for host in hosts if host["name"] in nodes):
+        node, labels = nodes[host["name"]], {key: _label(value) for key, value in host["labels"].items()}
+        # Only a node that has just joined is tainted, so that one which was released stays so.
+        if host["uncertified"] and host["name"] in new and UNCERTIFIED_TAINT not in taint_keys(node):
+            taints = [*at(node, "spec.taints", []), {"key": UNCERTIFIED_TAINT, "effect": "NoSchedule"}]
+            patches.append(node_patch(node, labels, spec={"taints": taints}))
+        elif not labels.items() <= labels_of(node).items():
+            patches.append(node_patch(node, labels))
     # A tenant may taint its nodes itself, whatever this role was told.
-    tainted = any(UNCERTIFIED_TAINT in taint_keys(node) for node in _nodes(client).values())
-    tainting = tainted or any(host["uncertified"] for host in hosts.values())
-    if tainting:
-        tolerate(step, [("deployments", item) for item in _essentials(client, settings)])
-
-    def unready() -> list[str]:
-        nodes = _nodes(client)
-        awaited = [name for name in hosts if name not in nodes or not is_quarantined(nodes[name])]
-        found = [node_problem(nodes[name]) if name in nodes else f"node {name} is gone" for name in awaited]
-        essentials = _essentials(client, settings) if tainting else []
-        return list(filter(None, found)) or [
-            x for item in essentials for x in rollout_problems(client, "deployments", item)
-        ]
-
-    step.wait("the nodes to be ready", settings.timeout, unready)
+    tainted = any(UNCERTIFIED_TAINT in taint_keys(node) for node in nodes.values())
+    essential = tolerating if tainted or any(host["uncertified"] for host in hosts) else []
+    tolerations = toleration_patches(("deployments", item) for item in _deployments(task.client, essential))
+    return {"nodes": patches, "deployments": tolerations, "essential": essential}
 
 
-def check_isolation(step: Step, settings: Settings) -> None:
-    named = {"kubeconfig": settings.host_kubeconfig, "context": settings.host_context}
-    if not any(named.values()) and not (named := at(step.earlier, "vcluster.host")):
-        return
-    found = access.resolve(named, step.environ)
-    step.secrets += found.secrets
-    client = found.client()
-    step.say(f"Host cluster: {client.target}")
-    theirs, hosts = _nodes(client), step.given["hosts"].values()
-    if seen := [host["name"] for host in hosts if (node := theirs.get(host["name"])) and _is_same_machine(host, node)]:
-        raise ReadinessError(
-            f"Private nodes must not appear in the host cluster, but {client.target} has {some(seen)}."
-        )
+def problems(client: Client, names: Sequence[str], deployments: Sequence[str]) -> list[str]:
+    nodes = _nodes(client)
+    awaited = [name for name in names if name not in nodes or not is_quarantined(nodes[name])]
+    found = [node_problem(nodes[name]) if name in nodes else f"node {name} is gone" for name in awaited]
+    return list(filter(None, found)) or [
+        problem
+        for item in _deployments(client, deployments)
+        for problem in rollout_problems(client, "deployments", item)
+    ]
 
 
-def drain(step: Step, settings: Settings) -> None:
-    client, nodes = step.client, _nodes(step.client)
-    names = [name for name in step.given["nodes"] if name in nodes]
-    if not names or not settings.drain or not step.change(f"drain {some(names)}"):
-        return
-    for name in names:  # all of them first, or pods would only move from one to the next
-        update(client, url("nodes", None, name), lambda node: node["spec"].update(unschedulable=True))
-    # A dead node's pods can never confirm that they ended.
-    alive = {name for name in names if holds(nodes[name], "Ready")}
-    step.wait(
-        "the nodes to drain (node_join_drain=false skips it)", settings.timeout, lambda: evict_from(client, alive)
-    )
+def find_in_host_cluster(task: Task, cluster: Mapping[str, str], hosts: Sequence[Host]) -> Object:
+    task.role, task.named = "node_join_host", cluster  # Errors then name node_join_host_kubeconfig.
+    task.say(f"Host cluster: {task.client.target}")
+    theirs = _nodes(task.client)
+    return {"nodes": [x["name"] for x in hosts if x["name"] in theirs and _is_same_machine(x, theirs[x["name"]])]}
+
+
+def evict(client: Client, names: Sequence[str]) -> list[str]:
+    """Ask the nodes' pods to leave, and say which have not. A dead node's pods can never confirm that they ended."""
+    return evict_from(client, {name for name, node in _nodes(client).items() if name in names and holds(node, "Ready")})
 
 
 def _is_same_machine(host: Host, node: Object) -> bool:
@@ -216,9 +207,9 @@ def _nodes(client: Client) -> dict[str, Object]:
     return {name_of(node): node for node in every(client, url("nodes"))}
 
 
-def _method(step: Step, target: tokens.Target, nodes: Mapping[str, Object]) -> str:
+def _method(task: Task, target: tokens.Target, nodes: Mapping[str, Object]) -> str:
     private = any(node["spec"].get("providerID", "").startswith("vcluster://") for node in nodes.values())
-    tenant = at(step.earlier, "vcluster.kubeconfig") == step.reference["kubeconfig"]
+    tenant = at(task.earlier, "vcluster.kubeconfig") == task.reference["kubeconfig"]
     return "vcluster" if target.script_endpoint or private or tenant else "kubeadm"
 
 
@@ -231,6 +222,8 @@ def _obstacle(host: Host, target: tokens.Target, method: str, version: str) -> s
     kubeadm = host["kubeadm_version"] or version
     if method == "kubeadm" and numbers(kubeadm) < (1, 31) and "crictl" in host["missing"]:
         return f"kubeadm {kubeadm} needs crictl, which {host['name']} lacks. Install cri-tools there."
+    if host["containerd_config"]["has_nvidia_settings"] and host["containerd_config"]["disables_cri"]:
+        return f"containerd on {host['name']} disables the CRI plugin, and has NVIDIA's settings. Enable it by hand."
     address = {f"the address of {host['name']}": host["address"]} if host["address"] else {}
     found = [
         x for kind, cidr in target.networks.items() for x in overlaps({f"The cluster's {kind} range": cidr}, address)
@@ -238,21 +231,21 @@ def _obstacle(host: Host, target: tokens.Target, method: str, version: str) -> s
     return f"{found[0]}. Make the cluster with other ranges." if found else ""
 
 
-def _unsupported(step: Step, host: Host, method: str, version: str) -> str:
+def _unsupported(task: Task, host: Host, method: str, version: str) -> str:
     """Where the GPU Operator is to follow. vCluster's script brings its own containerd."""
-    if not (required := at(step.earlier, "gpu_operator.requirements")):
+    if not (required := at(task.earlier, "gpu_operator.requirements")):
         return ""
     gaps = Requirements(**required).gaps(version, host["system"], host["runtime"] if method == "kubeadm" else "")
     blocking = [gap.text for gap in gaps if gap.blocks]
     return " ".join([f"{host['name']} is left as it is.", *blocking, WAIVER]) if blocking else ""
 
 
-def _removal(step: Step, host: Host, node: Object | None, state: str) -> Object:
+def _removal(task: Task, host: Host, node: Object | None, state: str) -> Object:
     ours = bool(node and _is_same_machine(host, node))
     if state == "foreign":
-        step.warnings.append(f"{host['name']} belongs to another cluster, and is left as it is.")
+        task.warnings.append(f"{host['name']} belongs to another cluster, and is left as it is.")
     elif host["control_plane"]:
-        step.warnings.append(f"{host['name']} runs the control plane, and is left as it is.")
+        task.warnings.append(f"{host['name']} runs the control plane, and is left as it is.")
         return {"refusal": "", "join": False, "reset": False, "stale": False}
     return {"refusal": "", "join": False, "reset": state not in ("clean", "foreign"), "stale": ours}
 
@@ -261,11 +254,5 @@ def _label(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _mark(node: Object, labels: Mapping[str, str], taint: bool) -> None:
-    node["metadata"]["labels"] = labels_of(node) | dict(labels)
-    if taint and UNCERTIFIED_TAINT not in taint_keys(node):
-        node["spec"].setdefault("taints", []).append({"key": UNCERTIFIED_TAINT, "effect": "NoSchedule"})
-
-
-def _essentials(client: Client, settings: Settings) -> list[Object]:
-    return [item for item in every(client, url("deployments")) if name_of(item) in settings.tolerating]
+def _deployments(client: Client, names: Sequence[str]) -> list[Object]:
+    return [item for item in every(client, url("deployments")) if name_of(item) in names] if names else []

@@ -13,10 +13,10 @@ from ..model.job import Object
 from ..schedulers.kubernetes.api.client import Client
 from . import helm, nvca_prerequisites, releases
 from .charts import Source
-from .objects import every, full_name, remaining, status_of, url, url_of, workload_problems
+from .objects import every, full_name, status_of, url, workload_problems
 from .releases import Release
 from .settings import ReleaseSettings, Version, Words, numbers
-from .step import Step
+from .task import Task
 from .values import at, merged, nested
 
 CHARTS = ("nvca-operator", "helm-nvca-operator")
@@ -153,95 +153,67 @@ def problems(client: Client, namespace: str, release: str | None, version: str =
     return found + workload_problems(client, _AGENT_NAMESPACE)
 
 
-def check(step: Step, settings: Settings) -> Object:
-    version = step.announce()
+def plan(task: Task, settings: Settings) -> Object:
+    version = task.announce()
+    current = releases.find(task.client, settings.namespace, settings.release)
     if settings.state == "absent":
-        return {"held": False}
+        return {
+            "held": False,
+            "helm": current and helm.to_remove(current, settings.timeout, _to_delete(task, settings)),
+        }
     validate(settings)
-    current = releases.find(step.client, settings.namespace, settings.release)
-    if not current and (reason := nvca_prerequisites.unreleased(step.client)):
-        step.warnings.append(f"NVCA is not installed yet: {reason}. Run this again once the cluster is released.")
+    if not current and (reason := nvca_prerequisites.unreleased(task.client)):
+        task.warnings.append(f"NVCA is not installed yet: {reason}. Run this again once the cluster is released.")
         return {"held": True}
     if current and settings.mode == "helm-managed":
         _refuse_new_identity(settings, current)
-    secrets = {name: step.client.find(url("secrets", settings.namespace, name)) for name in settings.image_pull_secrets}
+    secrets = {name: task.client.find(url("secrets", settings.namespace, name)) for name in settings.image_pull_secrets}
     if missing := [name for name, secret in secrets.items() if not secret]:
         raise ReadinessError(
             f"nvca_image_pull_secrets: namespace {settings.namespace} has no Secret {some(missing)}. Create it there, "
             f"and in {_AGENT_NAMESPACE} and nvcf-backend."
         )
-    step.warnings += nvca_prerequisites.version_warnings(version, settings.min_kubernetes, settings.max_kubernetes)
-    nvca_prerequisites.require(step, first=not current, caching=settings.caching, smb=settings.mode == "self-managed")
-    return {"held": False}
+    task.warnings += nvca_prerequisites.version_warnings(version, settings.min_kubernetes, settings.max_kubernetes)
+    nvca_prerequisites.require(task, first=not current, caching=settings.caching, smb=settings.mode == "self-managed")
+    identity = _identity(task, settings, current) if settings.mode == "self-managed" else {}
+    chosen = values(settings, identity or {})
+    task.secrets.append(str(at(chosen, "ngcConfig.serviceKey", "")))
+    want = helm.Wanted(settings.release, settings.namespace, source(settings), settings.timeout, chosen)
+    path = _MODES[settings.mode].get("agent_version", "")
+    gated = current and _must_pass_gate(task, current, path, str(at(chosen, path, "")))
+    return {
+        "held": False,
+        "must_register": identity is None,
+        "gate": helm.to_install(task, replace(want, values=merged(chosen, nested({path: GATE})))) if gated else None,
+        "helm": helm.to_install(task, want),
+        "agent_version": str(at(chosen, path, "")),
+    }
 
 
-def pass_gate(step: Step, settings: Settings) -> None:
+def _must_pass_gate(task: Task, current: Release, path: str, target: str) -> bool:
     """Agents before 2.51.0 lose count of workloads and GPUs when they go straight to 3.x."""
-    current = releases.find(step.client, settings.namespace, settings.release)
-    path = _MODES[settings.mode].get("agent_version")
-    if not current:
-        return
+    running = agent_version(task.client, current.namespace)
     if not path:
-        if needs_gate(running := agent_version(step.client, settings.namespace), "3"):
-            step.warnings.append(f"NVCA is at {running}. In NGC, take it to {GATE} before any 3.x.")
-        return
-    target = str(at(values(settings, {}), path))
+        if needs_gate(running, "3"):
+            task.warnings.append(f"NVCA is at {running}. In NGC, take it to {GATE} before any 3.x.")
+        return False
     asked = str(at(current.values, path, ""))
-    running = agent_version(step.client, settings.namespace) or asked
-    if needs_gate(running, target):
-        want = _wanted(step, settings, current)
-        step.say(f"NVCA {running} must reach {GATE}, and be healthy there, before {target}")
-        helm.install(step, replace(want, values=merged(want.values, nested({path: GATE}))))
-    elif not (numbers(running) == numbers(asked) == numbers(GATE) and numbers(target) >= (3,)):
-        return
-    step.wait(
-        f"NVCA {GATE} to be healthy",
-        settings.timeout,
-        lambda: problems(step.client, settings.namespace, settings.release, GATE),
-    )
+    running = running or asked
+    at_gate = numbers(running) == numbers(asked) == numbers(GATE) and numbers(target) >= (3,)  # but perhaps unhealthy
+    if gated := needs_gate(running, target) or at_gate:
+        task.say(f"NVCA must be healthy at {GATE} before it goes to {target}")
+    return gated
 
 
-def install(step: Step, settings: Settings) -> None:
-    helm.install(step, _wanted(step, settings, releases.find(step.client, settings.namespace, settings.release)))
-
-
-def wait(step: Step, settings: Settings) -> None:
-    path = _MODES[settings.mode].get("agent_version")
-    version = str(at(values(settings, {}), path)) if path else ""
-    step.wait("NVCA", settings.timeout, lambda: problems(step.client, settings.namespace, settings.release, version))
-
-
-def remove(step: Step, settings: Settings) -> None:
-    client = step.client
-    if not releases.find(client, settings.namespace, settings.release):
-        return
-    if functions := every(client, url("pods", "nvcf-backend")):
+def _to_delete(task: Task, settings: Settings) -> list[Object]:
+    if functions := every(task.client, url("pods", "nvcf-backend")):
         raise ReadinessError(f"Functions still run here: {some(map(full_name, functions))}. Undeploy them first.")
-    # While the operator runs: only it lifts the finalizer.
-    backends = every(client, url("nvcfbackends", settings.namespace))
-    for backend in backends:
-        if step.change(f"delete NVCFBackend {full_name(backend)}"):
-            client.delete(url_of("nvcfbackends", backend))
-    old = {backend["metadata"]["uid"] for backend in backends}
-
-    def left() -> list[str]:  # the operator may make a new one, which the chart's own clean-up removes
-        same = any(each["metadata"]["uid"] in old for each in every(client, url("nvcfbackends", settings.namespace)))
-        return remaining(client, "nvcfbackends", settings.namespace) if same else []
-
-    step.wait("the NVCFBackend to go", settings.timeout, left)
-    helm.remove(step, settings.namespace, settings.release, settings.timeout)
-    if not step.check_mode:
-        client.delete(url("namespaces", None, _AGENT_NAMESPACE))
-    step.warnings.append("The cluster's registration is kept, since deleting it cannot be undone. Delete it in NVCF.")
+    task.warnings.append("The cluster's registration is kept, since deleting it cannot be undone. Delete it in NVCF.")
+    return every(task.client, url("nvcfbackends", settings.namespace))
 
 
-def _wanted(step: Step, settings: Settings, current: Release | None) -> helm.Wanted:
-    chosen = values(settings, _identity(step, settings, current) if settings.mode == "self-managed" else {})
-    step.secrets.append(str(at(chosen, "ngcConfig.serviceKey", "")))
-    return helm.Wanted(settings.release, settings.namespace, source(settings), settings.timeout, chosen)
-
-
-def _identity(step: Step, settings: Settings, current: Release | None) -> Object:
+def _identity(task: Task, settings: Settings, current: Release | None) -> Object | None:
+    """Return the cluster's IDs, or None if it must be registered first."""
     keys = ("clusterID", "clusterGroupID")
     if settings.cluster_id:
         return dict(zip(keys, (settings.cluster_id, settings.cluster_group_id), strict=True))
@@ -251,11 +223,10 @@ def _identity(step: Step, settings: Settings, current: Release | None) -> Object
         settings.nca_id,
     ):
         return {key: known[key] for key in keys}
-    if not step.change(f"register cluster {settings.cluster_name} with {settings.icms_url}"):
-        return {}
-    flags = [f"--name={settings.cluster_name}", f"--nca-id={settings.nca_id}", f"--icms-url={settings.icms_url}"]
-    flags += [f"--region={settings.region}"] if settings.region else []
-    output = step.run("nvcf-cli", "cluster", "register", *flags, f"--kubeconfig={step.kubeconfig}", "--ignore-existing")
+    if (output := task.given.get("registration")) is None:
+        if task.say_change(f"register cluster {settings.cluster_name} with {task.scrub(settings.icms_url)}"):
+            task.require("nvcf-cli")
+        return None
     found = yaml.safe_load("\n".join(line for line in output.splitlines() if line.partition(":")[0] in keys)) or {}
     if not all(map(found.get, keys)):
         raise ReadinessError(

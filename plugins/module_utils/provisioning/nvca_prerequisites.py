@@ -13,7 +13,7 @@ from ..schedulers.kubernetes.api.client import Client
 from ..schedulers.kubernetes.fleet.nodes import QUARANTINED_TAINT, UNCERTIFIED_TAINT
 from .objects import every, has_gpu, name_of, status_of, taint_keys, url
 from .settings import numbers
-from .step import Step, listed
+from .task import Task, listed
 from .values import at
 
 _GI = 1 << 30
@@ -55,8 +55,8 @@ def shortfalls(nodes: Sequence[Object], pods: Sequence[Object]) -> list[str]:
     ]
 
 
-def require(step: Step, *, first: bool, caching: bool, smb: bool) -> None:
-    client = step.client
+def require(task: Task, *, first: bool, caching: bool, smb: bool) -> None:
+    client = task.client
     review = {
         "apiVersion": "authorization.k8s.io/v1",
         "kind": "SelfSubjectAccessReview",
@@ -71,7 +71,7 @@ def require(step: Step, *, first: bool, caching: bool, smb: bool) -> None:
     if caching and not every(client, url("storageclasses")):
         lacking.append("there is no StorageClass, which caching needs: add one, or turn nvca_caching off")
     if caching and smb and not client.find(url("csidrivers", None, "smb.csi.k8s.io")):
-        step.warnings.append("A self-managed NVCA needs the CSI driver smb.csi.k8s.io, which is not installed.")
+        task.warnings.append("A self-managed NVCA needs the CSI driver smb.csi.k8s.io, which is not installed.")
     if lacking:
         raise ReadinessError(f"The cluster lacks what NVCA needs:\n{listed(lacking)}")
 

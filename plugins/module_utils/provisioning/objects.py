@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from ..model.job import Object
 from ..schedulers.kubernetes.api.client import Client
@@ -56,6 +58,16 @@ def name_of(item: Object) -> str:
 
 def full_name(item: Object) -> str:
     return "/".join(filter(None, (item["metadata"].get("namespace"), name_of(item))))
+
+
+def reference(item: Object) -> Object:
+    """Return as much of a custom object as it takes to delete it, and to tell it from a successor."""
+    metadata = {key: value for key, value in item["metadata"].items() if key in ("name", "namespace", "uid")}
+    return {"apiVersion": item["apiVersion"], "kind": item["kind"], "metadata": metadata}
+
+
+def node_patch(node: Object, labels: Object, **more: Any) -> Object:
+    return {"apiVersion": "v1", "kind": "Node", "metadata": {"name": name_of(node), "labels": labels}, **more}
 
 
 def labels_of(item: Object) -> dict[str, str]:
@@ -223,7 +235,7 @@ def crd_problems(client: Client, names: Iterable[str]) -> list[str]:
     ]
 
 
-def lingering(client: Client, namespace: str, matches: Callable[[Object], bool]) -> list[str]:
+def lingering(client: Client, namespace: str, selectors: Sequence[Object] = (), prefix: str = "") -> list[str]:
     """The pods that a removal waits for. Those of a dead node, such as a preempted VM, can never confirm their end."""
     dead = {
         name_of(node) for node in every(client, url("nodes")) if condition(node, "Ready").get("status") == "Unknown"
@@ -231,13 +243,19 @@ def lingering(client: Client, namespace: str, matches: Callable[[Object], bool])
     return [
         f"pod {full_name(pod)} on {pod['spec'].get('nodeName', 'no node')} has not ended"
         for pod in every(client, url("pods", namespace))
-        if matches(pod) and pod["spec"].get("nodeName") not in dead
+        if pod["spec"].get("nodeName") not in dead
+        if any(each and each.items() <= labels_of(pod).items() for each in selectors)
+        or (prefix and name_of(pod).startswith(prefix))
     ]
 
 
-def remaining(client: Client, resource: str, namespace: str | None = None) -> list[str]:
+def remaining(client: Client, objects: Sequence[Object]) -> list[str]:
+    """Say which deleted objects are still there. One that its operator has made anew does not count."""
+    uids = {item["metadata"]["uid"] for item in objects}
     return [
-        f"{resource} {full_name(item)} is still there"
+        f"{item['kind']} {full_name(item)} is still there"
         + (f", held by {', '.join(held)}" if (held := item["metadata"].get("finalizers")) else "")
-        for item in every(client, url(resource, namespace))
+        for kind in sorted({item["kind"].lower() for item in objects})
+        for item in every(client, url(re.sub("y$", "ie", kind) + "s"))
+        if item["metadata"]["uid"] in uids
     ]

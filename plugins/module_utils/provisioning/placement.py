@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 
 from ..model.job import Object
 from .objects import labels_of, name_of
-from .values import at
 
 
 def untolerated(node: Object, tolerations: Sequence[Object]) -> list[str]:
@@ -19,7 +18,7 @@ def untolerated(node: Object, tolerations: Sequence[Object]) -> list[str]:
 
 
 def matches(node: Object, affinity: Object) -> bool:
-    terms = at(affinity, "requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms")
+    terms = (affinity.get("requiredDuringSchedulingIgnoredDuringExecution") or {}).get("nodeSelectorTerms")
     return terms is None or any(
         all(_holds(each, labels_of(node)) for each in term.get("matchExpressions", []))
         and all(_holds(each, {"metadata.name": name_of(node)}) for each in term.get("matchFields", []))

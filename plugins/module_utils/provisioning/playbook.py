@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ..errors import ReadinessError, some, suggest
+from ..errors import ReadinessError, suggest
 from ..model.job import Object
 from .settings import Variables, Words
-from .step import Step
+from .task import Task
 from .values import at
 
 _STACK = ["prometheus_crds", "gpu_operator", "network_operator", "dra_driver", "trainer", "nvca"]
@@ -20,7 +20,7 @@ class Settings(Variables):
     uncertified: bool = False
 
 
-def plan(step: Step, settings: Settings) -> Object:
+def plan(task: Task, settings: Settings) -> Object:
     """The components to run, less those whose cluster has turned out not to exist."""
     components = settings.components
     if unknown := [name for name in components if name not in COMPONENTS]:
@@ -34,20 +34,12 @@ def plan(step: Step, settings: Settings) -> Object:
         )
     if "gcp_infrastructure" in components and "vcluster" not in components and len(components) > 1:
         raise ReadinessError("provision_components: the VMs of gcp_infrastructure join a tenant, so add vcluster.")
-    if "node_join" in components and "gcp_infrastructure" not in components and not step.given["hosts"]:
+    if "node_join" in components and "gcp_infrastructure" not in components and not task.given["hosts"]:
         raise ReadinessError(
             "The inventory has no host in the group gpu_nodes. Pass one with -i, or leave node_join out."
         )
     for role, dependents in _NEEDED_BY.items():
-        if at(step.earlier, f"{role}.reachable") is False and (skipped := [x for x in components if x in dependents]):
-            step.say(f"The cluster of {role} does not exist, or has no kubeconfig yet. Left out: {', '.join(skipped)}")
+        if at(task.earlier, f"{role}.reachable") is False and (skipped := [x for x in components if x in dependents]):
+            task.say(f"The cluster of {role} does not exist, or has no kubeconfig yet. Left out: {', '.join(skipped)}")
             components = [name for name in components if name not in skipped]
-    return {"components": components, "cluster": step.reference}
-
-
-def count_hosts(step: Step, settings: Settings) -> None:
-    if missing := [host for host in step.given["tried"] if host not in step.given["done"]]:
-        raise ReadinessError(
-            f"{some(missing, 20)} could not be reached, or failed; the errors are above. The other hosts are done. "
-            "Put that right and run this again, or leave those out with --limit."
-        )
+    return {"components": components, "cluster": task.reference}

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from ..errors import ReadinessError, some
+from ..model.job import Object
 from ..schedulers.kubernetes.api.client import Client
 from . import helm, releases
 from .objects import crd_problems, every, full_name, url
 from .settings import ReleaseSettings
-from .step import Step
+from .task import Task
 
 CHART = "prometheus-operator-crds"
 _GROUP = "monitoring.coreos.com"
@@ -22,30 +23,19 @@ def problems(client: Client) -> list[str]:
     return crd_problems(client, [SERVICE_MONITORS])
 
 
-def check(step: Step, settings: Settings) -> None:
-    step.announce()
-
-
-def install(step: Step, settings: Settings) -> None:
-    ours = releases.find(step.client, settings.namespace, settings.release)
-    if not ours and step.client.find(url("customresourcedefinitions", None, SERVICE_MONITORS)):
-        step.say("Something else has installed the CRDs. They are left to it.")
-        return
-    helm.install(step, helm.wanted(step, settings, settings.values))
-
-
-def wait(step: Step, settings: Settings) -> None:
-    step.wait("the CRDs", settings.timeout, lambda: problems(step.client))
-
-
-def remove(step: Step, settings: Settings) -> None:
-    if not releases.find(step.client, settings.namespace, settings.release):
-        return
-    if not settings.force and (used := _objects(step.client)):
-        raise ReadinessError(
-            f"Removing the CRDs would delete {some(used)}. Remove those first, or set prometheus_crds_force."
-        )
-    helm.remove(step, settings.namespace, settings.release, settings.timeout)
+def plan(task: Task, settings: Settings) -> Object:
+    task.announce()
+    current = releases.find(task.client, settings.namespace, settings.release)
+    if settings.state == "absent":
+        if current and not settings.force and (used := _objects(task.client)):
+            raise ReadinessError(
+                f"Removing the CRDs would delete {some(used)}. Remove those first, or set prometheus_crds_force."
+            )
+        return {"helm": current and helm.to_remove(current, settings.timeout)}
+    if not current and task.client.find(url("customresourcedefinitions", None, SERVICE_MONITORS)):
+        task.say("Something else has installed the CRDs. They are left to it.")
+        return {"helm": None}
+    return {"helm": helm.to_install(task, helm.wanted(task, settings, settings.values))}
 
 
 def _objects(client: Client) -> list[str]:

@@ -1,4 +1,4 @@
-"""Finds a role's steps, its settings and its cluster."""
+"""Finds a role's settings, its plan and its cluster."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from . import (
     trainer,
     vcluster,
 )
-from .step import Step
+from .task import Task
 from .values import at
 
 ROLES: dict[str, ModuleType] = {
@@ -50,13 +50,13 @@ def cluster_of(role: str, given: Mapping[str, Any], earlier: Mapping[str, Any]) 
     return {"kubeconfig": earlier.get("kubeconfig") or "", "context": context or earlier.get("context") or ""}
 
 
-def refuse_unnamed_host(step: Step) -> None:
+def refuse_unnamed_host(task: Task) -> None:
     """A run that leaves the role vcluster out falls back on the environment, which is usually the host's."""
-    if step.role in ("gcp_infrastructure", "vcluster", "provision") or any(step.named.values()):
+    if task.role == "vcluster" or any(task.named.values()):
         return
-    for release in releases.installed(step.client):
+    for release in releases.installed(task.client):
         if release.chart == vcluster.CHART and at(release.values, "privateNodes.enabled"):
             raise ReadinessError(
-                f"{step.client.target} is the host of the tenant {release.namespace}/{release.name}. Say which cluster "
-                f"is meant with {step.role}_kubeconfig or provision_kubeconfig, or add vcluster to the components."
+                f"{task.client.target} is the host of the tenant {release.namespace}/{release.name}. Say which cluster "
+                f"is meant with {task.role}_kubeconfig or provision_kubeconfig, or add vcluster to the components."
             )

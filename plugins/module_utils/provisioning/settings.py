@@ -50,6 +50,12 @@ class Variables(BaseModel):
             raise ReadinessError(" ".join(problems)) from None
 
     @property
+    def public(self) -> dict[str, Any]:
+        """The settings that tasks may print. Chart values and addresses can hold credentials."""
+        hidden = ("values", "policy", "chart", "repository", "url")
+        return {name: value for name, value in self if not name.endswith(hidden) and not isinstance(value, SecretStr)}
+
+    @property
     def secrets(self) -> list[str]:
         return [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]
 

@@ -14,14 +14,12 @@ from .objects import (
     holds,
     name_of,
     release_of,
-    remaining,
     rollout_problems,
     url,
-    url_of,
     workload_problems,
 )
 from .settings import ReleaseSettings, numbers
-from .step import Step
+from .task import Task
 from .values import UNCERTIFIED, including, merged, nested
 
 CHART = "kubeflow-trainer"
@@ -47,44 +45,30 @@ def problems(client: Client, namespace: str, release: str | None) -> list[str]:
     return found
 
 
-def check(step: Step, settings: Settings) -> None:
-    step.announce()
-    current = releases.find(step.client, settings.namespace, settings.release)
-    if settings.state == "present" and current and numbers(current.version) < (2, 3) <= numbers(settings.version):
+def problems_with_webhook(client: Client, namespace: str, release: str) -> list[str]:
+    return problems(client, namespace, release) or _webhook_problems(client, namespace)
+
+
+def plan(task: Task, settings: Settings) -> Object:
+    task.announce()
+    current = releases.find(task.client, settings.namespace, settings.release)
+    if settings.state == "absent":
+        return {"helm": current and helm.to_remove(current, settings.timeout, _to_delete(task.client, settings))}
+    if current and numbers(current.version) < (2, 3) <= numbers(settings.version):
         raise ReadinessError(
             f"Trainer {current.version} is installed, and from 2.3 its chart owns the CRDs. Migrate them as Trainer's "
             f"release notes say and upgrade once with Helm, or keep trainer_version at {current.version}."
         )
+    chosen = values(settings, jobset_exists=bool(_other_jobsets(task.client, settings.release)))
+    return {"helm": helm.to_install(task, helm.wanted(task, settings, chosen))}
 
 
-def install(step: Step, settings: Settings) -> None:
-    chosen = values(settings, jobset_exists=bool(_other_jobsets(step.client, settings.release)))
-    helm.install(step, helm.wanted(step, settings, chosen))
-
-
-def wait(step: Step, settings: Settings) -> None:
-    def unready() -> list[str]:
-        return problems(step.client, settings.namespace, settings.release) or _silent(step.client, settings.namespace)
-
-    step.wait("Trainer and JobSet", settings.timeout, unready)
-
-
-def remove(step: Step, settings: Settings) -> None:
-    if not releases.find(step.client, settings.namespace, settings.release):
-        return
-    jobs = every(step.client, url("trainjobs"))
+def _to_delete(client: Client, settings: Settings) -> list[Object]:
+    jobs = every(client, url("trainjobs"))
     active = [full_name(job) for job in jobs if not (holds(job, "Complete") or holds(job, "Failed"))]
     if active and not settings.force:
         raise ReadinessError(f"These TrainJobs have not ended: {some(active)}. Wait for them, or set trainer_force.")
-    # While the controller runs: only it lifts a runtime's finalizer.
-    for kind in _KINDS:
-        for item in every(step.client, url(kind)):
-            if step.change(f"delete {kind[:-1]} {full_name(item)}"):
-                step.client.delete(url_of(kind, item))
-    step.wait(
-        "Trainer's objects to go", settings.timeout, lambda: [x for k in _KINDS for x in remaining(step.client, k)]
-    )
-    helm.remove(step, settings.namespace, settings.release, settings.timeout)
+    return [item for kind in _KINDS for item in every(client, url(kind))]
 
 
 def _other_jobsets(client: Client, release: str | None) -> list[Object]:
@@ -93,7 +77,7 @@ def _other_jobsets(client: Client, release: str | None) -> list[Object]:
     return [item for item in deployments if "jobset-controller" in name_of(item) and release_of(item) != release]
 
 
-def _silent(client: Client, namespace: str) -> list[str]:
+def _webhook_problems(client: Client, namespace: str) -> list[str]:
     """The webhook gets its certificate after its pod is ready. It is up when it objects to a job without a runtime."""
     job = {
         "apiVersion": "trainer.kubeflow.org/v1alpha1",

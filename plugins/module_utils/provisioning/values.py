@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from ansible.module_utils.common.dict_transformations import dict_merge
+
 from ..errors import ReadinessError
 from ..model.job import Object
-from ..schedulers.kubernetes.api.editing import update
 from ..schedulers.kubernetes.fleet.nodes import QUARANTINED_TAINT, UNCERTIFIED_TAINT
-from .objects import CONTROL_PLANE_ROLE, full_name, url_of
-from .step import Step
+from .objects import CONTROL_PLANE_ROLE, reference
+from .placement import untolerated
 
 
 def toleration(key: str) -> Object:
@@ -25,13 +25,9 @@ UNCERTIFIED = toleration(UNCERTIFIED_TAINT)
 ON_EVERY_NODE = [UNCERTIFIED, toleration(QUARANTINED_TAINT)]
 
 
-def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> Object:
-    """As Helm merges: mappings key by key, anything else whole."""
-    result = copy.deepcopy(dict(base))
-    for key, value in over.items():
-        both = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
-        result[key] = merged(result[key], value) if both else copy.deepcopy(value)
-    return result
+def merged(base: Object, over: Object) -> Object:
+    """Merge as Helm does: mappings key by key, and anything else whole."""
+    return dict(dict_merge(base, over))
 
 
 def at(values: Mapping[str, Any], path: str, default: Any = None) -> Any:
@@ -63,17 +59,13 @@ def including(values: Object, required: Mapping[str, list[Object]]) -> Object:
     return values
 
 
-def tolerate(step: Step, found: Iterable[tuple[str, Object]]) -> None:
-    """For workloads whose charts have no value for tolerations."""
-
-    def add(workload: Object) -> None:
-        pod = workload["spec"]["template"]["spec"]
-        pod["tolerations"] = [*pod.get("tolerations", []), UNCERTIFIED]
-
+def toleration_patches(found: Iterable[tuple[str, Object]]) -> list[Object]:
+    """Return a patch for each workload that the uncertified taint keeps off. Their charts have no value for it."""
+    patches = []
     for resource, workload in found:
-        tolerated = any(
-            each.get("key", UNCERTIFIED_TAINT) == UNCERTIFIED_TAINT and each.get("effect", "NoSchedule") == "NoSchedule"
-            for each in workload["spec"]["template"]["spec"].get("tolerations", [])
-        )
-        if not tolerated and step.change(f"let {resource[:-1]} {full_name(workload)} tolerate {UNCERTIFIED_TAINT}"):
-            update(step.client, url_of(resource, workload), add)
+        present = at(workload, "spec.template.spec.tolerations", [])
+        if untolerated({"spec": {"taints": [{"key": UNCERTIFIED_TAINT, "effect": "NoSchedule"}]}}, present):
+            kind = resource[:-1].capitalize().replace("set", "Set")
+            patch = nested({"spec.template.spec.tolerations": [*present, UNCERTIFIED]})
+            patches.append(reference(workload | {"apiVersion": "apps/v1", "kind": kind}) | patch)
+    return patches

@@ -1,19 +1,23 @@
-"""Runs CUDA's vector-add sample on each node, once for each revision of the operator and version of the driver."""
+"""Chooses the nodes for CUDA's vector-add, and reads the results. A pass holds for one revision and one driver."""
 
 from __future__ import annotations
 
+import uuid
 from collections.abc import Sequence
 
-from ..errors import ReadinessError, counted
+from ..errors import counted, some
 from ..model.job import Object
 from ..parallel import in_parallel
 from ..schedulers.kubernetes.api.client import Client
 from ..schedulers.kubernetes.api.refusals import ApiError
+from ..text import printable
+from . import releases
+from .devices import gpu_nodes
 from .objects import every, labels_of, name_of, offers, pod_problem, status_of, url, url_of
 from .releases import Release
-from .step import Step, listed
+from .task import Task, listed
 
-_NAME = "readiness-gpu-vector-add"
+_RECORD = "readiness-gpu-vector-add"
 _LABEL = "readiness.gpu/vector-add"
 
 
@@ -25,73 +29,58 @@ def resource(node: Object) -> str | None:
     )
 
 
-def run(step: Step, release: Release, nodes: Sequence[Object], image: str, command: list[str], timeout: float) -> None:
-    client, namespace = step.client, release.namespace
-    record = client.find(url("configmaps", namespace, _NAME))
-    passed: dict[str, str] = (record or {}).get("data") or {}
-    due = {name_of(node): node for node in nodes if passed.get(name_of(node)) != _stamp(node, release)}
-    if not due or not step.change(f"run CUDA's vector-add on {counted(len(due), 'node')}"):
-        return
-    _sweep(client, namespace)
-    try:
-        made = in_parallel(lambda node: client.create(_pod(namespace, node, image, command, timeout)), due.values())
-        names = dict(zip(map(name_of, made), due, strict=True))
-
-        def pods() -> list[Object]:
-            return [pod for pod in every(client, url("pods", namespace), _LABEL) if name_of(pod) in names]
-
-        step.wait("CUDA's vector-add", timeout, lambda: list(filter(None, map(_unfinished, pods()))))
-        verdicts: dict[str, str | None] = dict.fromkeys(due, "its pod was deleted")
-        verdicts |= dict(in_parallel(lambda pod: (names[name_of(pod)], _failure(client, pod)), pods()))
-    finally:
-        _sweep(client, namespace)
-    passed |= {name: _stamp(due[name], release) for name, failure in verdicts.items() if not failure}
-    manifest = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": _NAME}, "data": passed}
-    client.request("PUT" if record else "POST", url("configmaps", namespace, _NAME if record else None), None, manifest)
-    if failures := [f"node {name}: {failure}" for name, failure in verdicts.items() if failure]:
-        raise ReadinessError(f"CUDA's vector-add failed:\n{listed(failures)}")
+def find_untested(task: Task, namespace: str, release: str, expected: Sequence[str]) -> Object:
+    """Return the nodes that are due, each with its GPU resource and the stamp that a pass will record."""
+    current = releases.find(task.client, namespace, release)
+    nodes = gpu_nodes(task.client, expected)[0] if current else []
+    if without := [name_of(node) for node in nodes if not resource(node)]:
+        task.warnings.append(f"CUDA was not tested on {some(without)}, where no device plugin offers a GPU.")
+    passed = (task.client.find(url("configmaps", namespace, _RECORD)) or {}).get("data") or {}
+    stamped = [(node, _stamp(node, current)) for node in nodes if current and resource(node)]
+    due = [
+        {"name": name_of(x), "resource": resource(x), "stamp": stamp}
+        for x, stamp in stamped
+        if passed.get(name_of(x)) != stamp
+    ]
+    if due:
+        task.say_change(f"run CUDA's vector-add on {counted(len(due), 'node')}")
+    return {
+        "nodes": due,
+        "attempt": uuid.uuid4().hex,
+        "has_old_pods": bool(every(task.client, url("pods", namespace), _LABEL)),
+    }
 
 
-def forget(client: Client, namespace: str) -> None:
-    _sweep(client, namespace)
-    client.delete(url("configmaps", namespace, _NAME))
+def problems(client: Client, namespace: str, attempt: str) -> list[str]:
+    return [
+        f"node {node}: {pod_problem(pod) or 'the test is still running'}"
+        for node, pod in _pods(client, namespace, attempt).items()
+        if status_of(pod).get("phase") not in ("Succeeded", "Failed")
+    ]
 
 
-def _sweep(client: Client, namespace: str) -> None:
-    client.delete(url("pods", namespace), {"labelSelector": _LABEL})
+def read_results(task: Task, namespace: str, attempt: str, nodes: Sequence[Object]) -> Object:
+    pods, stamps = _pods(task.client, namespace, attempt), {node["name"]: node["stamp"] for node in nodes}
+    read = in_parallel(
+        lambda name: _failure(task.client, pods[name]) if name in pods else "its pod was deleted", stamps
+    )
+    failures = {name: failure for name, failure in zip(stamps, read, strict=True) if failure}
+    return {
+        "passed": {name: stamp for name, stamp in stamps.items() if name not in failures},
+        "failures": printable(listed([f"node {name}: {failure}" for name, failure in failures.items()])),
+    }
+
+
+def _pods(client: Client, namespace: str, attempt: str) -> dict[str, Object]:
+    return {
+        pod["metadata"]["annotations"][_LABEL]: pod
+        for pod in every(client, url("pods", namespace), f"{_LABEL}={attempt}")
+    }
 
 
 def _stamp(node: Object, release: Release) -> str:
     driver = labels_of(node).get("nvidia.com/cuda.driver-version.full", "unknown")
     return f"{node['metadata']['uid']} revision {release.revision} driver {driver}"
-
-
-def _pod(namespace: str, node: Object, image: str, command: list[str], timeout: float) -> Object:
-    here = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [name_of(node)]}]}
-    container = {"name": "vector-add", "image": image, "resources": {"limits": {resource(node): 1}}}
-    return {
-        "apiVersion": "v1",
-        "kind": "Pod",
-        "metadata": {"generateName": "vector-add-", "namespace": namespace, "labels": {_LABEL: "true"}},
-        "spec": {
-            "restartPolicy": "Never",
-            "activeDeadlineSeconds": int(timeout) + 60,
-            "automountServiceAccountToken": False,
-            "affinity": {
-                "nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [here]}}
-            },
-            "tolerations": [{"operator": "Exists", "effect": "NoSchedule"}],
-            "containers": [container | ({"command": [word.replace("$", "$$") for word in command]} if command else {})],
-        },
-    }
-
-
-def _unfinished(pod: Object) -> str | None:
-    if status_of(pod).get("phase") in ("Succeeded", "Failed"):
-        return None
-    terms = pod["spec"]["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]
-    (node,) = terms["nodeSelectorTerms"][0]["matchFields"][0]["values"]
-    return f"node {node}: {pod_problem(pod) or 'the test is still running'}"
 
 
 def _failure(client: Client, pod: Object) -> str | None:

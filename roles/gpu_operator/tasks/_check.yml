@@ -1,4 +1,6 @@
 ---
 - name: Check the settings and the cluster
-  readiness.gpu._provision:
-    step: gpu_operator.check
+  readiness.gpu._plan:
+    role: gpu_operator
+  register: _gpu_operator_plan
+  tags: always

@@ -4,20 +4,17 @@
     content: ""
     dest: /etc/readiness-gpu-new-containerd
     mode: "0644"
-  become: true
   when: _node_join_plan.method == 'kubeadm' and 'containerd' in _node_join_host.missing
 
 - name: Install missing packages
   ansible.builtin.package:
     name: "{{ _node_join_packages }}"
     update_cache: true
-  become: true
   vars:
     _node_join_packages: "{{ node_join_packages | union(_node_join_todo.packages) | select('in', _node_join_host.missing) }}"
   when: _node_join_packages | length > 0
 
 - name: Install what kubeadm needs
-  become: true
   when: _node_join_plan.method == 'kubeadm'
   block:
     - name: Download kubeadm and the kubelet
@@ -44,13 +41,19 @@
       ansible.builtin.import_tasks: _cni.yml
       when: not _node_join_host.has_cni_plugins
 
-- name: Set up the kernel and containerd
-  readiness.gpu._node:
-    step: prepare
-    given:
-      method: "{{ _node_join_plan.method }}"
-      disable_swap: "{{ node_join_disable_swap | bool }}"
-      kernel_modules: "{{ node_join_kernel_modules }}"
-      sysctls: "{{ node_join_sysctls }}"
-      systemd_cgroups: "{{ _node_join_plan.systemd_cgroups }}"
-  become: true
+- name: Set up the kernel
+  ansible.builtin.import_tasks: _kernel.yml
+
+- name: Configure containerd
+  ansible.builtin.include_tasks: _containerd.yml
+  when: _node_join_todo.write_containerd_config
+
+# A dry run has installed neither unit.
+- name: Enable containerd and the kubelet, which kubeadm starts
+  ansible.builtin.systemd_service:
+    name: "{{ item }}"
+    enabled: true
+    state: "{{ 'started' if item == 'containerd' else omit }}"
+    daemon_reload: true
+  loop: [containerd, kubelet]
+  when: _node_join_plan.method == 'kubeadm' and not ansible_check_mode

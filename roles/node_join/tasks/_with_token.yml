@@ -23,14 +23,14 @@
   when: _node_join_plan.needs_token and _node_join_token.token is not defined
 
 - name: "{{ _node_join_title }}"
-  readiness.gpu._node:
-    step: "{{ _node_join_step }}"
+  readiness.gpu._join:
+    state: "{{ node_join_state }}"
     token: "{{ _node_join_token.token | default(omit) }}"
     given:
       name: "{{ _node_join_host.name }}"
       method: "{{ _node_join_plan.method }}"
       reset: "{{ _node_join_todo.reset }}"
-      seconds: "{{ _node_join_plan.seconds }}"
+      seconds: "{{ _node_join_plan.timeout }}"
       ca_cert: "{{ _node_join_plan.ca_cert }}"
       endpoint: "{{ _node_join_token.endpoint | default('') }}"
       ca_cert_hashes: "{{ _node_join_token.ca_cert_hashes | default([]) }}"
@@ -41,7 +41,7 @@
       kubelet_args: "{{ node_join_kubelet_args }}"
       ignore_preflight_errors: "{{ node_join_ignore_preflight_errors }}"
   become: true
-  when: _node_join_todo[_node_join_step]
+  when: _node_join_todo[_node_join_act]
   register: _node_join_outcome
   failed_when: false
   ignore_unreachable: true
@@ -61,4 +61,4 @@
 - name: Fail the hosts where that did not work
   ansible.builtin.fail:
     msg: "{{ _node_join_outcome.msg }}"
-  when: _node_join_todo[_node_join_step] and not _node_join_outcome.changed | default(false)
+  when: _node_join_todo[_node_join_act] and not _node_join_outcome.changed | default(false)

@@ -1,31 +1,37 @@
 ---
 - name: Check the settings and the host cluster
-  readiness.gpu._provision:
-    step: vcluster.check
+  readiness.gpu._plan:
+    role: vcluster
+  register: _vcluster_plan
+  tags: always
 
-- name: Create
-  when: vcluster_state == 'present'
+- name: Work on the host cluster and no other
+  environment: "{{ _vcluster_plan.environment }}"
+  module_defaults:
+    group/kubernetes.core.k8s: {}
+    kubernetes.core.k8s: {}
+    ansible.builtin.command:
+      chdir: "{{ _vcluster_plan.config | dirname }}"
+  vars:
+    ansible_python_interpreter: "{{ _vcluster_plan.python }}"
+  tags: vcluster
   block:
     - name: Install the Platform
-      readiness.gpu._provision:
-        step: vcluster.install_platform
+      ansible.builtin.include_tasks: _platform.yml
+      when: vcluster_state == 'present' and _vcluster_plan.platform_install
 
     - name: Create the tenant
-      readiness.gpu._provision:
-        step: vcluster.create
+      ansible.builtin.include_tasks: _create.yml
+      when: vcluster_state == 'present'
 
-    - name: Write its kubeconfig
-      readiness.gpu._provision:
-        step: vcluster.connect
-      register: vcluster_result
+    # The roles after this one need the tenant, whatever the tags. Teardown empties it before it deletes it.
+    - name: Find the way to the tenant
+      ansible.builtin.include_tasks:
+        file: _connect.yml
+        apply: {tags: always}
+      when: vcluster_state == 'present' or _vcluster_only_locate is defined
+      tags: always
 
-- name: Remove
-  when: vcluster_state == 'absent'
-  block:
-    - name: Delete the tenant
-      readiness.gpu._provision:
-        step: vcluster.remove
-
-    - name: Remove the Platform, if asked
-      readiness.gpu._provision:
-        step: vcluster.remove_platform
+    - name: Delete the tenant, and the Platform if asked
+      ansible.builtin.include_tasks: _remove.yml
+      when: vcluster_state == 'absent' and _vcluster_only_locate is not defined

@@ -1,11 +1,14 @@
 import json
+import subprocess
 
 import pytest
 import yaml
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
 from ansible_collections.readiness.gpu.plugins.module_utils.provisioning.access import resolve
+from ansible_collections.readiness.gpu.plugins.module_utils.provisioning.isolation import tool_environment
 from ansible_collections.readiness.gpu.plugins.module_utils.provisioning.roles import cluster_of
-from ansible_collections.readiness.gpu.plugins.module_utils.provisioning.step import isolated
+from ansible_collections.readiness.gpu.plugins.module_utils.provisioning.task import Task
+from support import ROOT
 
 AWX = {"K8S_AUTH_HOST": "host.invalid", "K8S_AUTH_API_KEY": "hosts-key", "K8S_AUTH_VERIFY_SSL": "False"}
 
@@ -65,9 +68,20 @@ def test_a_broken_kubeconfig_is_not_quoted(tmp_path, text):
     assert "hunter2" not in str(caught.value)
 
 
-def test_tools_inherit_no_cluster(tmp_path):
-    environ = isolated(AWX | {"HELM_KUBETOKEN": "x", "KUBECONFIG": "/theirs", "HTTPS_PROXY": "kept"}, tmp_path)
-    assert environ == {"HTTPS_PROXY": "kept", "KUBECONFIG": str(tmp_path / "none"), "TMPDIR": str(tmp_path)}
+def test_tools_inherit_no_other_cluster(tmp_path):
+    users = AWX | {
+        "HELM_KUBETOKEN": "x",
+        "KUBECONFIG": "/theirs",
+        "K8S_AUTH_KUBECONFIG": "/theirs",
+        "HTTPS_PROXY": "kept",
+    }
+    task = Task("trainer", tmp_path, users, print, named={"kubeconfig": kubeconfig(tmp_path / "a", "tenant")})
+    given = tool_environment(task)
+    assert "hosts-key" not in str(users | given)
+    argv = [ROOT / "plugins/plugin_utils/isolated-python", "-c", "import json, os; print(json.dumps({**os.environ}))"]
+    seen = json.loads(subprocess.check_output(argv, env=users | given))
+    kept = {"KUBECONFIG": task.kubeconfig, "K8S_AUTH_KUBECONFIG": task.kubeconfig, "HTTPS_PROXY": "kept"}
+    assert {name: seen[name] for name in users if name in seen} == kept
 
 
 def test_which_cluster_a_role_takes():

@@ -13,7 +13,7 @@ from ansible_collections.readiness.gpu.plugins.module_utils.provisioning.objects
     pod_problem,
     rollout_problems,
 )
-from ansible_collections.readiness.gpu.plugins.module_utils.provisioning.step import Step, ToolError
+from ansible_collections.readiness.gpu.plugins.module_utils.provisioning.task import Task
 from support.roles import Objects, node
 
 GPU = {"nvidia.com/gpu": "8"}
@@ -111,7 +111,7 @@ def test_a_deployment_s_old_pods_do_not_count(change, done):
 
 @pytest.mark.parametrize(("ready", "awaited"), [(True, True), (False, True), ("Unknown", False)])
 def test_a_removal_does_not_wait_for_a_dead_node(ready, awaited):
-    left = lingering(Objects(nodes=[node("a", ready=ready)], pods=[pod()]), "n", bool)
+    left = lingering(Objects(nodes=[node("a", ready=ready)], pods=[pod()]), "n", prefix="p")
     assert left == ["pod n/p on a has not ended"] * awaited
 
 
@@ -157,12 +157,9 @@ def test_nvca_s_range_of_kubernetes_takes_any_patch():
 
 def test_a_wait_names_what_is_stuck_and_stays_short(tmp_path):
     with pytest.raises(ReadinessError, match=r"(?s)for nodes after 0s:\n- node 0\n.*- and 988 more\n.*trainer_timeout"):
-        Step("trainer", tmp_path, {}, print, None).wait("nodes", 0, lambda: [f"node {n}" for n in range(1000)])
+        Task("trainer", tmp_path, {}, print).wait("nodes", 0, lambda: [f"node {n}" for n in range(1000)])
 
 
-def test_a_tool_that_is_missing_or_fails(tmp_path):
-    step = Step("trainer", tmp_path, {}, print, None)
+def test_a_tool_that_is_missing(tmp_path):
     with pytest.raises(ReadinessError, match="needs `no-such-tool` on the controller's PATH"):
-        step.run("no-such-tool")
-    with pytest.raises(ToolError, match="`sh` failed: it broke"):
-        step.run("sh", "-c", "echo it broke >&2; exit 1")
+        Task("trainer", tmp_path, {}, print).require("no-such-tool")

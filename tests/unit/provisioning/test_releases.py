@@ -7,7 +7,7 @@ import json
 import pytest
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
 from ansible_collections.readiness.gpu.plugins.module_utils.provisioning import releases, vcluster_platform
-from ansible_collections.readiness.gpu.plugins.module_utils.provisioning.step import Step
+from ansible_collections.readiness.gpu.plugins.module_utils.provisioning.task import Task
 from support.roles import Objects, settings
 
 
@@ -39,7 +39,7 @@ def test_a_damaged_record_hides_no_other(damaged):
 
 
 def test_a_newer_platform_is_not_taken_back(tmp_path):
-    step = Step("vcluster", tmp_path, {}, print, None)
-    step.client = Objects(secrets=[secret(record("loft", version="4.12.1", chart="vcluster-platform"))])
+    task = Task("vcluster", tmp_path, {}, print)
+    task.client = Objects(secrets=[secret(record("loft", version="4.12.1", chart="vcluster-platform"))])
     with pytest.raises(ReadinessError, match=r"is at 4\.12\.1, .* not taken back to 4\.11\.0"):
-        vcluster_platform.install(step, settings("vcluster", platform_namespace="n"))
+        vcluster_platform.to_install(task, settings("vcluster", platform_namespace="n"))

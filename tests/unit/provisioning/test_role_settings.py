@@ -11,14 +11,15 @@ from ansible_collections.readiness.gpu.plugins.module_utils.provisioning import 
     network_operator,
     nvca,
     playbook,
+    questions,
     trainer,
     vcluster,
 )
-from ansible_collections.readiness.gpu.plugins.module_utils.provisioning.charts import Source, fetch
+from ansible_collections.readiness.gpu.plugins.module_utils.provisioning.charts import ChartError, Source, fetch
 from ansible_collections.readiness.gpu.plugins.module_utils.provisioning.networks import overlaps
 from ansible_collections.readiness.gpu.plugins.module_utils.provisioning.releases import Release
 from ansible_collections.readiness.gpu.plugins.module_utils.provisioning.roles import ROLES
-from ansible_collections.readiness.gpu.plugins.module_utils.provisioning.step import Step, ToolError
+from ansible_collections.readiness.gpu.plugins.module_utils.provisioning.task import Task
 from ansible_collections.readiness.gpu.plugins.module_utils.provisioning.values import UNCERTIFIED, at, merged
 from lab.standins import charts
 from support import ROOT
@@ -47,7 +48,8 @@ def test_every_variable_is_documented_and_used(role):
     read = {f"{role}_{field}" for field in type(settings(role)).model_fields}
     assert read <= defaults.keys()
     assert [name for name in defaults.keys() - read if name not in tasks] == []
-    assert all(hasattr(ROLES[role], step) for step in re.findall(rf"step: {role}\.(\w+)", tasks))
+    assert set(re.findall(r"(?m)^ +for: (\w+)$", tasks)) <= questions.WAITS.keys()
+    assert set(re.findall(r"(?m)^ +what: (\w+)$", tasks)) <= questions.FINDS.keys()
 
 
 SENT = {
@@ -93,7 +95,7 @@ def test_a_host_driver_moves_the_dra_driver_s_root():
 
 def test_no_image_tag_is_made_up_for_an_old_network_operator():
     with pytest.raises(ReadinessError, match=r"no image that is tagged for Network Operator 25\.4\.0"):
-        network_operator.check(None, settings("network_operator", version="25.4.0"))
+        network_operator.plan(None, settings("network_operator", version="25.4.0"))
 
 
 def test_taking_a_section_out_changes_the_nic_policy():
@@ -172,13 +174,13 @@ def test_a_tenant_that_no_node_could_join_is_refused(given, words):
 
 
 def test_a_tenant_without_a_login_is_refused_before_its_host_is_made(tmp_path, monkeypatch):
-    step, file = Step("vcluster", tmp_path, {}, print, None), str(tmp_path / "tenant")
+    task, file = Task("vcluster", tmp_path, {}, print), str(tmp_path / "tenant")
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(ReadinessError, match="needs `vcluster` on the controller's PATH"):
-        vcluster.check_settings(step, settings("vcluster", kubeconfig=file))
+        vcluster.plan_early(task, settings("vcluster", kubeconfig=file))
     (tmp_path / "vcluster").touch(mode=0o755)
     with pytest.raises(ReadinessError, match="set vcluster_platform_password or"):
-        vcluster.check_settings(step, settings("vcluster", kubeconfig=file))
+        vcluster.plan_early(task, settings("vcluster", kubeconfig=file))
 
 
 @pytest.mark.parametrize("given", [{"node_to_node_vpn": True}, {"service_cidr": "10.97.0.0/16"}])
@@ -216,9 +218,9 @@ def test_overlapping_ranges():
     ],
 )
 def test_the_playbooks_refuse_a_choice_that_cannot_work(tmp_path, given, words):
-    step = Step("provision", tmp_path, {}, print, None, given={"hosts": []})
+    task = Task("provision", tmp_path, {}, print, given={"hosts": []})
     with pytest.raises(ReadinessError, match=words):
-        playbook.plan(step, playbook.Settings.read("provision", given))
+        playbook.plan(task, playbook.Settings.read("provision", given))
 
 
 @pytest.mark.parametrize(
@@ -231,8 +233,14 @@ def test_the_playbooks_refuse_a_choice_that_cannot_work(tmp_path, given, words):
 )
 def test_where_a_chart_is_pulled_from(tmp_path, monkeypatch, chart, repository, ending):
     def run(_, *argv):
-        raise ToolError(repr(argv[-3:]))
+        raise ChartError(repr(argv[-3:]))
 
-    monkeypatch.setattr(Step, "run", run)
+    monkeypatch.setattr(f"{fetch.__module__}.run_helm", run)
     with pytest.raises(ReadinessError, match=re.escape(repr(ending))):
-        fetch(Step("trainer", tmp_path, {}, print, None), Source("trainer", chart, repository, "1"))
+        fetch(Task("trainer", tmp_path, {}, print), Source("trainer", chart, repository, "1"))
+
+
+def test_a_plan_returns_no_setting_that_can_hold_a_secret():
+    secret = {"service_key": "hunter2", "values": {"a": "hunter2"}, "chart": "https://a:hunter2@mirror.invalid/a.tgz"}
+    public = settings("nvca", **secret).public
+    assert (public["namespace"], "hunter2" in str(public)) == ("nvca-operator", False)

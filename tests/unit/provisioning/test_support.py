@@ -3,18 +3,19 @@
 import pytest
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
 from ansible_collections.readiness.gpu.plugins.module_utils.provisioning import gpu_operator, node_join, tokens
-from ansible_collections.readiness.gpu.plugins.module_utils.provisioning.step import Step
+from ansible_collections.readiness.gpu.plugins.module_utils.provisioning.task import Task
 from support.roles import Objects, node, settings
 
 UBUNTU, DEBIAN = "Ubuntu 24.04.3 LTS", "Debian GNU/Linux 12 (bookworm)"
 GPU = {"nvidia.com/gpu.present": "true"}
 HOST = {
     **dict.fromkeys(["ca_cert", "server", "address", "kubelet_version", "kubeadm_version", "runtime"], ""),
-    **dict.fromkeys(["joined", "kubelet_running", "reset", "control_plane"], False),
+    **dict.fromkeys(["joined", "kubelet_running", "reset", "control_plane", "has_nouveau"], False),
     "name": "a",
     "machine_id": "m",
     "system": UBUNTU,
     "missing": [],
+    "containerd_config": dict.fromkeys(["exists", "is_packaged", "disables_cri", "has_nvidia_settings"], False),
     "common": {},
     "set_for": {"kubeadm": {}, "vcluster": {}},
 }
@@ -41,10 +42,10 @@ def running(name="a", system=UBUNTU, runtime="containerd://2.1.4", labels=GPU, *
 
 
 def check(tmp_path, nodes, kubernetes="v1.34.3", **given):
-    step = Step("gpu_operator", tmp_path, {}, print, None)
-    step.client = Cluster(kubernetes, nodes)
-    gpu_operator.check(step, settings("gpu_operator", **given))
-    return step.warnings
+    task = Task("gpu_operator", tmp_path, {}, print)
+    task.client = Cluster(kubernetes, nodes)
+    gpu_operator.check(task, settings("gpu_operator", **given), kubernetes)
+    return task.warnings
 
 
 @pytest.mark.parametrize(
@@ -93,9 +94,9 @@ def plan(tmp_path, monkeypatch):
     monkeypatch.setattr(tokens, "target", lambda *_: tokens.Target("cp:6443", "", "", {}))
 
     def run(kubernetes, earlier=None, method="kubeadm", **host):
-        step = Step("node_join", tmp_path, {}, print, None, given={"hosts": {"a": HOST | host}}, earlier=earlier or {})
-        step.client = Cluster(kubernetes)
-        return node_join.plan(step, settings("node_join", method=method))["hosts"]["a"]
+        task = Task("node_join", tmp_path, {}, print, given={"hosts": {"a": HOST | host}}, earlier=earlier or {})
+        task.client = Cluster(kubernetes)
+        return node_join.plan(task, settings("node_join", method=method))["hosts"]["a"]
 
     return run
 
@@ -113,14 +114,19 @@ def test_an_older_kubeadm_needs_crictl_too(plan):
 
 
 def test_a_host_that_the_gpu_operator_cannot_use_is_not_changed(plan, tmp_path):
-    step = Step("gpu_operator", tmp_path, {}, print, None, given={"kubernetes": ""})
-    earlier, old = {"gpu_operator": gpu_operator.require(step, settings("gpu_operator"))}, "containerd://1.6.20"
+    task = Task("gpu_operator", tmp_path, {}, print, given={"kubernetes": ""})
+    earlier, old = {"gpu_operator": gpu_operator.plan_early(task, settings("gpu_operator"))}, "containerd://1.6.20"
     refused = plan("v1.34.3", earlier, runtime=old)
     assert (refused["join"], "containerd 1.6.20 lacks CDI" in refused["refusal"]) == (False, True)
     assert plan("v1.34.3", runtime=old)["join"], "without the operator to follow"
     assert plan("v1.34.3", earlier, "vcluster", runtime=old)["join"], "that script brings its own containerd"
     assert not plan("v1.34.3", earlier, "vcluster", system=DEBIAN)["join"]
 
-    step.given = {"kubernetes": "v1.31.4"}
+    task.given = {"kubernetes": "v1.31.4"}
     with pytest.raises(ReadinessError, match=r"Kubernetes v1\.31\.4 is too old"):
-        gpu_operator.require(step, settings("gpu_operator"))
+        gpu_operator.plan_early(task, settings("gpu_operator"))
+
+
+def test_nvidia_s_settings_are_not_overwritten_to_turn_the_cri_on(plan):
+    config = HOST["containerd_config"] | {"disables_cri": True, "has_nvidia_settings": True}
+    assert "Enable it by hand" in plan("v1.34.3", containerd_config=config)["refusal"]

@@ -1,5 +1,5 @@
 ---
-scenario_role: node_join
+scenario_roles: [node_join]
 scenario_traces: "{{ lookup('pipe', 'kubectl get nodes -o name').split() }}"
 scenario_hosts: gpu_nodes
 node_join_uncertified: true

@@ -1,5 +1,5 @@
 ---
-scenario_role: workload
+scenario_roles: [workload]
 scenario_traces: "{{ lookup('pipe', 'kubectl get configmaps -A -l readiness.gpu/run=molecule-workload -o name').split() }}"
 workload_name: molecule-workload
 workload_output_dir: "{{ lookup('env', 'LAB_OUTPUT') }}"

@@ -1,0 +1,4 @@
+---
+# The roles that talk to a service outside the cluster. See ../config.yml.
+scenario:
+  name: cloud

@@ -1,4 +1,0 @@
----
-# See ../config.yml.
-scenario:
-  name: gcp_infrastructure

@@ -1,4 +1,0 @@
----
-# See ../config.yml.
-scenario:
-  name: nvca

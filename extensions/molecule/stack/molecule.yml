@@ -1,0 +1,4 @@
+---
+# The GPU stack, on uncertified nodes. See ../config.yml.
+scenario:
+  name: stack

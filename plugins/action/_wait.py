@@ -1,0 +1,16 @@
+"""Waits for a part of the cluster, and says why it is not ready."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from ..plugin_utils.provisioning import ProvisioningAction, questions
+
+if TYPE_CHECKING:
+    from ..module_utils.provisioning.task import Task
+
+
+class ActionModule(ProvisioningAction):
+    def act(self, task: Task, arguments: dict[str, Any], variables: Any) -> dict[str, Any]:
+        questions.wait(task, arguments["for"], float(arguments["seconds"]), arguments.get("with", {}))
+        return {}
