@@ -7,7 +7,7 @@ export LC_ALL := C.UTF-8
 unexport PYTHONDONTWRITEBYTECODE
 BIN := .venv/bin
 
-.PHONY: setup demo test test-pipeline host-images test-hosts bench lint dist
+.PHONY: setup demo test test-pipeline host-images test-hosts bench lint sanity dist
 
 setup: .venv/installed
 	@PYTHONPATH=tests $(BIN)/python -m lab.tools
@@ -39,7 +39,7 @@ bench: setup
 	missed=0; for each in search logs scale; do \
 		PYTHONPATH=collections:tests $(BIN)/python -m benchmarks.$$each || missed=1; done; exit $$missed
 
-lint: .venv/installed
+lint: sanity
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --package ansible_collections.readiness.gpu.plugins
@@ -49,6 +49,9 @@ lint: .venv/installed
 # Named, because a clone that is in use also holds signing keys, inventories and kubeconfigs.
 SHIPPED := CHANGELOG.md LICENSE README.md bin catalog certify.yml deploy docs examples execution-environment.yml \
 	galaxy.yml meta playbooks plugins requirements.txt roles schemas
+
+sanity: .venv/installed
+	tests/sanity/run $(SHIPPED)
 
 dist: .venv/installed
 	copy=$$(mktemp -d) && trap 'rm -rf "$$copy"' EXIT && cp -a $(SHIPPED) "$$copy" && \

@@ -1,19 +1,15 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+# SPDX-License-Identifier: GPL-3.0-or-later
+
 """The hosts of a play that works on the controller."""
 
 from __future__ import annotations
-
-from typing import Any
-
-from ansible.errors import AnsibleError
-from ansible.plugins.lookup import LookupBase
-
-from ..plugin_utils.limit import is_limited, replace_result
 
 DOCUMENTATION = r"""
 name: _hosts
 short_description: Private. The hosts of a playbook's first play
 version_added: 0.2.0
-author: The readiness.gpu maintainers
+author: The readiness.gpu maintainers (!UNKNOWN)
 description:
   - Gives V(localhost). Under C(--limit) it gives every host, so that the play runs and can refuse the limit.
   - Without an inventory no play could run, so it refuses the limit itself.
@@ -34,6 +30,13 @@ _raw:
   type: list
   elements: str
 """
+
+from typing import Any
+
+from ansible.errors import AnsibleError
+from ansible.plugins.lookup import LookupBase
+
+from ..plugin_utils.limit import is_limited, replace_result
 
 
 class LookupModule(LookupBase):  # type: ignore[misc]

@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: _guard
 short_description: Private. Refuses a limit or a variable that a playbook would pass over
 version_added: 0.2.0
-author: The readiness.gpu maintainers
+author: The readiness.gpu maintainers (!UNKNOWN)
 description:
   - The playbooks begin with it. Its options may change in any release.
 options:

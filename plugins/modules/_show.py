@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: _show
 short_description: Private. Prints text as it is
 version_added: 0.2.0
-author: The readiness.gpu maintainers
+author: The readiness.gpu maintainers (!UNKNOWN)
 description:
   - The playbooks print with it. Its options may change in any release.
 options:

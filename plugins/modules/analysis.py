@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: analysis
 short_description: Judge nccl-tests logs that any launcher made
 version_added: 0.2.0
-author: The readiness.gpu maintainers
+author: The readiness.gpu maintainers (!UNKNOWN)
 description:
   - Reads every log under a folder, takes the nodes from each run's rank lines, and compares like runs.
   - It names faulty nodes, groups and paths, and writes the same reports as M(readiness.gpu.certification).

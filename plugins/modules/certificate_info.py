@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: certificate_info
 short_description: Check a GPU cluster's signed certificate
 version_added: 0.1.0
-author: The readiness.gpu maintainers
+author: The readiness.gpu maintainers (!UNKNOWN)
 description:
   - Checks the signature, the expiry and the digests of the evidence. That needs no cluster.
   - A certificate that does not hold does not fail the task, so look at RV(valid).

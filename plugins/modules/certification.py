@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: certification
 short_description: Certify a GPU cluster under load
 version_added: 0.1.0
-author: The readiness.gpu maintainers
+author: The readiness.gpu maintainers (!UNKNOWN)
 description:
   - Runs the checks of an NVCRE Certification, WorkloadRun, Workflow or Job as pods, judges their logs,
     and writes the reports.

@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: cluster_info
 short_description: Describe a cluster's GPU nodes, stack and certification runs
 version_added: 0.1.0
-author: The readiness.gpu maintainers
+author: The readiness.gpu maintainers (!UNKNOWN)
 description:
   - Reads the platform, GPUs, NIC resources and racks from the Node objects, says which nodes could not be tested and
     why, and lists the stack's components, the catalog and the runs in the cluster. Changes nothing.

@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: join_token
 short_description: Create or revoke a token with which nodes join a cluster
 version_added: 0.1.0
-author: The readiness.gpu maintainers
+author: The readiness.gpu maintainers (!UNKNOWN)
 description:
   - Makes a short-lived bootstrap token through the API, for C(kubeadm join) or for the join script of a vCluster
     with Private Nodes. Neither program is needed. One token serves many nodes.

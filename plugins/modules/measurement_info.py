@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: measurement_info
 short_description: Measure the bandwidth or goodput of an existing workload
 version_added: 0.1.0
-author: The readiness.gpu maintainers
+author: The readiness.gpu maintainers (!UNKNOWN)
 description:
   - Reads the logs of the pods that match a selector, whatever started them, and changes nothing.
     It does the work of NVCRE's BandwidthMeasurement and GoodputMeasurement.

@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: workload_run
 short_description: Run your own workload on GPU nodes, and measure it
 version_added: 0.1.0
-author: The readiness.gpu maintainers
+author: The readiness.gpu maintainers (!UNKNOWN)
 description:
   - Runs an NVCRE WorkloadRun on every group of nodes, with the platform's NICs and variables, and writes the reports.
   - It resumes, cancels and reports as M(readiness.gpu.certification) does, and has the same return values.
