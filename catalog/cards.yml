@@ -52,5 +52,6 @@ limits:
   copyShare: 0.6  # of the NVLinks between two GPUs; Azure/azurehpc-health-checks passes 0.78 on A100 and 0.74 on H100
   railGap: 0.25
   railShare: 0.65  # of the port's rate, or of what the GPU's PCIe link carries; NCCL gets 0.92 (nccl-tests#267)
+  storageGap: 0.4  # between two clients, each with the file system to itself; other users may share it
   sramErrors: 4  # uncorrectable, in a GPU's life; stas00/ml-engineering, compute/accelerator/nvidia/debug.md
   remappedRows: 10  # for correctable errors; SuperBench (arXiv 2402.06194) found most nodes above it slow

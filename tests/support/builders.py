@@ -11,7 +11,12 @@ from ansible_collections.readiness.gpu.plugins.plugin_utils.catalog import read_
 
 CATALOG_DATA = read_catalog()
 CATALOG = load_catalog(CATALOG_DATA)
-FOR_ANY_GPU = [name for name, entry in CATALOG.checks.items() if not entry.needs_nvlink_racks]
+_NEED_MORE_THAN_GPUS = ("storage/",)
+FOR_ANY_GPU = [
+    name
+    for name, entry in CATALOG.checks.items()
+    if not (entry.needs_nvlink_racks or name.startswith(_NEED_MORE_THAN_GPUS))
+]
 # No figure can be derived for a network of unknown speed, so a run there passes only with this.
 OVER_TCP = {"thresholds": {"busBandwidthGBps": "value > 0.0001"}}
 RDMA = "rdma/rdma_shared_device_a"

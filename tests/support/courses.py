@@ -19,7 +19,7 @@ CRASH = Judgement("failed", "WorkloadFailed", "It broke.")
 
 def measured(plan, check, nodes, busbw, size=None, network="IB"):
     """The product's own judgement of a job that reached this bandwidth."""
-    log = kind_of(check).new_scans()
+    log = kind_of(check).new_scans(check)
     log.nccl.networks.append(network)
     job = Ended(check, nodes, Ending("exited"), {0: log}, (), plan.racks_spanned(nodes))
     largest = Bandwidth(size or check.details.get("max_bytes") or 1 << 34, busbw / 2, busbw, busbw, 1)

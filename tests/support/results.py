@@ -22,7 +22,7 @@ def ended(plan, ending, *logs):
 def ended_on(check, nodes, ending, *logs):
     given = (check.training and check.training.profile, check.bandwidth_profile)
     profiles = Profiles(*(data and LogProfileSpec.model_validate(data) for data in given))
-    scans = {index: kind_of(check).new_scans() for index in range(len(logs))}
+    scans = {index: kind_of(check).new_scans(check) for index in range(len(logs))}
     for index, log in enumerate(logs):
         for line in log.split("\n"):
             scans[index].feed("", line, profiles)

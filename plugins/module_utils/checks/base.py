@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, Literal, TypeVar
+from typing import ClassVar, Literal, Protocol, TypeVar
 
 from ..documents.catalog import Catalog, Entry
 from ..documents.model import Model
@@ -12,7 +12,7 @@ from ..documents.options import Options
 from ..documents.request import Request
 from ..documents.tailoring import Family
 from ..logs.scans import Reader, Scans
-from ..model.job import Start
+from ..model.job import Object, Start
 from ..model.nodes import Node
 from ..model.plan import Check, Plan
 from ..model.results import JobResult, Judgement
@@ -69,7 +69,9 @@ class Kind:
     rated: ClassVar[bool] = False  # its figure follows from the links between the GPUs
     searched: ClassVar[bool] = False  # its failures are traced to nodes
     screens_in_pairs: ClassVar[bool] = False  # it can measure every node in small jobs
-    unit: ClassVar[str] = "GB/s"  # of its speed
+    unit: ClassVar[str] = "GB/s"  # of its speed; empty if the search is to weigh only whether its jobs pass
+    needs_limit: ClassVar[bool] = True  # on one of its speeds, for a pass
+    vouches: ClassVar[bool] = True  # its speeds are those of the GPUs or their network
     limit_advice: ClassVar[str] = ""  # what to set if its speed has no limit
     vouched_by: ClassVar[Literal["network", "compute"] | None] = None  # a limit on which can stand for its own
 
@@ -79,6 +81,9 @@ class Kind:
 
     def spans_nodes(self, entry: Entry) -> bool:
         return bool(entry.mpirun) or self.start == "each"
+
+    def thresholds_of(self, entry: Entry) -> tuple[str, ...]:
+        return self.metrics
 
     # Planning.
 
@@ -132,8 +137,11 @@ class Kind:
 
     # Reading and judging.
 
-    def new_scans(self) -> Scans:
-        return Scans(self.reader() if self.reader else None, self.shows_nccl or self.runs_nccl)
+    def new_reader(self, check: Check) -> Reader | None:
+        return self.reader() if self.reader else None
+
+    def new_scans(self, check: Check) -> Scans:
+        return Scans(self.new_reader(check), self.shows_nccl or self.runs_nccl)
 
     def describe_progress(self, check: Check, logs: Logs) -> str:
         latest = [log.training.attempts[-1].steps for log in logs.values()]
@@ -169,7 +177,12 @@ class Kind:
         return bool(check.bandwidth_profile)
 
 
-def details_of(check: Check, shape: type[D]) -> D:
+class Detailed(Protocol):
+    @property
+    def details(self) -> Object: ...
+
+
+def details_of(check: Detailed, shape: type[D]) -> D:
     """Return the check's details as one of its kind's dataclasses."""
     known = vars(shape)["__dataclass_fields__"]
     return shape(**{name: value for name, value in check.details.items() if name in known})

@@ -33,11 +33,13 @@ class Limits(Model):
     host_gap: float
     step_gap_on_cpus: float
     loss_share: float
-    copy_share: float = 0  # a run that began before there was one has no use for it
     rail_gap: float
     rail_share: float
     sram_errors: int
     remapped_rows: int
+    # A run that began before the catalog had these has no use for them.
+    copy_share: float = 0
+    storage_gap: float = 0
 
 
 class Cards(Model):

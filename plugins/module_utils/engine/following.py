@@ -102,7 +102,9 @@ class Following:
     def _reader(self, job: ActiveJob, task: Task) -> LogReader:
         kind = kind_of(self._context.plan.checks[job.key.check])
         watched = 0.0 if job.resumed else job.running_since or job.launched
-        state = job.logs.get(task.index) or LogState(kind.new_scans(), watched=watched)
+        state = job.logs.get(task.index) or LogState(
+            kind.new_scans(self._context.plan.checks[job.key.check]), watched=watched
+        )
         file = self._context.output_dir / self._path(job, task.index)
         return LogReader(
             partial(self._jobs.open_log, job, task), file, state, self._profiles_of(job), self._jobs.secrets

@@ -16,7 +16,7 @@ NCCL_ENV = {
 }
 JOB_GPUS = "{GPUs of the job}"  # a word of a command that differs from group to group
 # A command names these folders. A scheduler mounts them there, or writes its own paths into the command.
-SCRIPTS, CHECKPOINTS = "/opt/readiness/scripts", "/mnt/checkpoints"
+SCRIPTS, CHECKPOINTS, FOLDER = "/opt/readiness/scripts", "/mnt/checkpoints", "/mnt/readiness-folder"
 
 
 @dataclass(frozen=True, order=True)
@@ -69,6 +69,14 @@ class NicAccess:
 
 
 @dataclass(frozen=True)
+class Folder:
+    """Storage of the user's, which exists before the run. One of the two is set."""
+
+    path: str = ""  # on each node
+    claim: str = ""  # a volume that the scheduler knows by this name
+
+
+@dataclass(frozen=True)
 class Workload:
     """What each node of a job runs."""
 
@@ -88,6 +96,7 @@ class Workload:
     prepare: str = ""  # one of the catalog's scripts, which runs before the job's clock starts
     source: str = ""  # the git repository that this script clones, unless there is a copy
     checkpoints: bool = False  # its nodes share the folder CHECKPOINTS
+    folder: Folder | None = None  # that its command finds at FOLDER
     queued: bool = False  # it may wait for its turn
     specifics: Object = field(default_factory=dict)  # only the run's scheduler reads these
 

@@ -88,7 +88,7 @@ def _refuse_unhonoured(options: Options, entries: list[Entry], path: str, scope:
     for name, value in options.given().items():
         if value not in _TURNED_OFF and not any(_honours(entry, name) for entry in entries):
             raise ReadinessError(f"{path}.{name} has no effect on {scope}. Remove it.")
-    measured = sorted({metric for entry in entries for metric in kind_of(entry).metrics})
+    measured = sorted({metric for entry in entries for metric in kind_of(entry).thresholds_of(entry)})
     for key in options.thresholds:
         if key not in measured:
             fix = f"Use {' or '.join(measured)}." if measured else "Remove it."

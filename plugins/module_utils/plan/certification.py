@@ -134,7 +134,9 @@ class _Builder:
             max_concurrent=options.max_concurrent or 0,
             measurement_timeout=parse_duration(options.measurement_timeout or "5m"),
             seconds=parse_duration(item.entry.takes) if item.entry.takes else None,
-            thresholds={key: value for key, value in options.thresholds.items() if key in kind.metrics},
+            thresholds={
+                key: value for key, value in options.thresholds.items() if key in kind.thresholds_of(item.entry)
+            },
             fabric=self.site.fabric,
             ratings=self._ratings(env) if kind.rated else None,
             tolerance=self.site.inputs.request.tolerance,

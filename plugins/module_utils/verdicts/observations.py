@@ -21,7 +21,7 @@ def observed(plan: Plan, result: JobResult) -> Observation:
     passed = False if judgement.reason == NOT_STARTED else {"passed": True, "failed": False}.get(judgement.status)
     passed = None if judgement.explained else passed
     # The search weighs one speed, which is the job's first. Its other figures count through `passed`.
-    speeds = [each for each in judgement.measurements if each.better == "higher"]
+    speeds = [each for each in judgement.measurements if each.better == "higher" and kind_of(check).unit]
     speed = min((each.value for each in speeds if each.metric == speeds[0].metric), default=None)
     leads = judgement.assessment.leads if judgement.assessment else []
     nics = frozenset(lead.nic for lead in leads if lead.nic)

@@ -40,6 +40,7 @@ def networked(plan: Plan, results: Sequence[JobResult]) -> set[str]:
         node
         for result, speeds in _passed_speeds(results)
         if len(result.nodes(plan)) > 1 and any(each.unit == "GB/s" and is_limited(each) for each in speeds)
+        if kind_of(plan.checks[result.key.check]).vouches
         for node in result.nodes(plan)
     }
 
@@ -63,7 +64,7 @@ def _needs_a_limit(check: Check, result: JobResult) -> bool:
     """Training and the user's own workloads are loads, and claim nothing about speed unless they have a threshold."""
     found = result.judgement.assessment
     stands_in = bool(found and found.on_cpu) and check.workload.start == "alone"  # no CPU has a GPU's figures
-    is_load = bool(check.training) or (check.workload.own and not check.ratings)
+    is_load = not kind_of(check).needs_limit or bool(check.training) or (check.workload.own and not check.ratings)
     return not (is_load or stands_in or (check.stage and not check.stage.own_shape))
 
 

@@ -15,6 +15,7 @@ from lab import LabError, control_plane, processes, tools
 from lab.hosts import (
     cgroups,
     cluster,
+    fio,
     images,
     kubernetes_hosts,
     network,
@@ -164,6 +165,11 @@ def pids(directory: Path, host: str) -> set[int]:
 def starve(directory: Path, host: str, share: float | None) -> None:
     """Hold all that runs on a host to that share of one CPU, 0.1 at the least. None lifts the limit."""
     cgroups.limit_cpu(_running(directory).host(host).netns, share)
+
+
+def throttle_reads(directory: Path, host: str, rate: int | None) -> None:
+    """Hold what a host reads from the lab's disk to so many bytes a second. None lifts the limit."""
+    fio.limit_reads(_running(directory).host(host).netns, directory, rate)
 
 
 def throttle(directory: Path, host: str, rate: str | None) -> None:

@@ -32,7 +32,7 @@ PARSERS = {
 
 
 def in_blocks(data, output, cuts=()):
-    scans, skimmer, lines = all_kinds()[output].new_scans(), Skimmer(), data.split(b"\n")
+    scans, skimmer, lines = all_kinds()[output].new_scans(None), Skimmer(), data.split(b"\n")
     edges = sorted({0, *(cut % len(lines) for cut in cuts), len(lines)})
     for start, end in itertools.pairwise(edges):
         block = b"".join(line + b"\n" for line in lines[start:end])

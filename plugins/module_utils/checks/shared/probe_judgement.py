@@ -25,14 +25,15 @@ def with_assessment(judgement: Judgement, found: Assessment) -> Judgement:
     return judgement
 
 
-def judge_without_symptoms(job: Ended, found: Assessment, scan: ProbeScan) -> Judgement | None:
+def judge_without_symptoms(job: Ended, found: Assessment, scan: ProbeScan, shows_nccl: bool) -> Judgement | None:
     """Return None if the job ran to its end and its log is whole."""
+    wrong_network, unproven_network = (job.wrong_network, job.unproven_network) if shows_nccl else (None, None)
     if job.failure and not scan.records:
         return Judgement("unproven", NOT_STARTED, f"The probe never started. {job.failure} See its log.")
-    if found.failure and found.slow and not (job.failure or job.wrong_network):
+    if found.failure and found.slow and not (job.failure or wrong_network):
         return Judgement("failed", THRESHOLD_VIOLATION, found.failure)
-    if failure := found.failure or job.wrong_network:
+    if failure := found.failure or wrong_network:
         return Judgement("failed", STALLED if job.ending.kind == "stalled" else WORKLOAD_FAILED, failure)
-    if gap := found.gap or job.unproven_network:
+    if gap := found.gap or unproven_network:
         return Judgement("unproven", "ResultUnproven", gap)
     return None

@@ -92,12 +92,14 @@ class ProbeKind(Kind):
         details, scan = details_of(job.check, ProbeDetails), job.first.own or ProbeScan()
         nic_cap = job.check.ratings.nic_cap if job.check.ratings else 0
         standards = Standards.model_validate(details.standards)
-        probed = Probed(scan, job.nodes, self.gpus_owed(job), standards, nic_cap, details.settings)
+        probed = Probed(scan, job.nodes, self.gpus_owed(job), standards, nic_cap, details.settings, job.check.details)
         scans = [log.own for log in job.logs.values()]
         found = assess_fully(self.assess, self.owed, probed, job.failure, scans)
-        if (found.failure or found.gap or job.wrong_network) and (fault := job.setup_fault(_error_messages(scans))):
+        if (found.failure or found.gap or (self.shows_nccl and job.wrong_network)) and (
+            fault := job.setup_fault(_error_messages(scans))
+        ):
             return fault
-        judgement = judge_without_symptoms(job, found, scan) or self.judge_speed(job, scan)
+        judgement = judge_without_symptoms(job, found, scan, self.shows_nccl) or self.judge_speed(job, scan)
         if job.check.training and scan.records:
             judgement = judge_training(job, job.check.training, judgement)
         if found.on_cpu and not details.simulated and judgement.status == "passed":

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from ...documents.standards import Action, Limits, Standards
 from ...logs.probes import OfGpu, ProbeScan, Start
 from ...model.assessment import Details, Symptom, gpu_name
+from ...model.job import Object
 from ...model.measurement import Measurement
 
 DEVIATIONS = 6.0  # below its peers, for a GPU to be slow; it is blamed without a second try
@@ -26,6 +27,7 @@ class Probed:
     standards: Standards
     nic_cap: float = 0  # GB/s that a GPU's PCIe link gives NCCL, if that is known
     settings: Mapping[str, object] = field(default_factory=dict)  # of its entry
+    details: Object = field(default_factory=dict)  # of its check
 
     @property
     def limits(self) -> Limits:

@@ -47,6 +47,8 @@ class HostTailoring(Tailoring):
             raise _refusal(f"The option {name}", self.scheduler)
         for name in sorted(set(workload.capabilities) - _CAPABILITIES):
             raise _refusal(f"The capability {name}", self.scheduler)
+        if workload.folder and workload.folder.claim:
+            raise _refusal(f"The claim {workload.folder.claim}", self.scheduler)
         return replace(workload, image=workload.image if self.uses_images else "", queued=self.scheduler == "slurm")
 
 

@@ -14,7 +14,7 @@ from typing import Any
 from ...documents.request import Settings, Timeouts
 from ...documents.secrets import Secrets
 from ...errors import ReadinessError
-from ...model.job import CHECKPOINTS, SCRIPTS, Object
+from ...model.job import CHECKPOINTS, FOLDER, SCRIPTS, Object
 from ...model.plan import Check
 from ...model.ports import Port, read_ports
 from ...model.state import ActiveJob, LogState
@@ -107,6 +107,7 @@ class HostJobs(Jobs):
     def start_command(self, job: ActiveJob) -> list[str]:
         check, group = self.plan.locate(job.key)
         places = {SCRIPTS: f"{self.run_folder}/scripts", CHECKPOINTS: self._checkpoints(job)}
+        places |= {FOLDER: check.workload.folder.path} if check.workload.folder else {}
         words = [
             next((own + word.removeprefix(usual) for usual, own in places.items() if word.startswith(usual)), word)
             for word in check.workload.words(group.size)

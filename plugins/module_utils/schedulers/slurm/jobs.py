@@ -223,6 +223,7 @@ class SlurmJobs(HostJobs):
     def _files(self, job: ActiveJob) -> list[Errand]:
         (check, group), runtime = self.plan.locate(job.key), self.settings.container_runtime
         mounts, image = [self.run_folder, *self.settings.mounts], check.workload.image
+        mounts += [check.workload.folder.path] if check.workload.folder else []
         step = srun(check, group.size, self._gres(job)) + (pyxis_flags(image, mounts) if runtime == "pyxis" else [])
         inside = apptainer_command(self._images.file_of(image), mounts) if runtime == "apptainer" else []
         asking = [*SQUEUE, SQUEUE_FORMAT, f"--name={self.name(job)}"]

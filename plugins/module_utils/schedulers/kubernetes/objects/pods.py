@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass
 
 from ....documents.request import Timeouts
-from ....model.job import SCRIPTS, Group, JobKey, Object, RunIdentity, Workload
+from ....model.job import FOLDER, SCRIPTS, Group, JobKey, Object, RunIdentity, Workload
 from ....model.plan import Check, Plan
 from ...base import START_MARGIN
 from ..fleet.nodes import GPU
@@ -66,6 +66,10 @@ class Pods:
         if workload.nics.host_path:
             device = {"path": "/dev/infiniband", "type": "Directory"}
             volumes[device["path"]] = {"name": "readiness-rdma", "hostPath": device}
+        if folder := workload.folder:
+            claim, path = {"claimName": folder.claim}, {"path": folder.path, "type": "Directory"}
+            source = {"persistentVolumeClaim": claim} if folder.claim else {"hostPath": path}
+            volumes[FOLDER] = {"name": "readiness-folder", **source}
         return volumes
 
     def _container(self, name: str, workload: Workload, pods: int, start: float) -> Object:
