@@ -36,7 +36,7 @@ test-hosts: setup
 	$(BIN)/pytest --numprocesses 3 --dist loadgroup -m "not quiet" tests/provisioning tests/hosts
 
 bench: setup
-	missed=0; for each in search logs scale; do \
+	missed=0; for each in search logs scale history; do \
 		PYTHONPATH=collections:tests $(BIN)/python -m benchmarks.$$each || missed=1; done; exit $$missed
 
 lint: sanity

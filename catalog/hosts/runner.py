@@ -18,6 +18,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 from datetime import UTC, datetime
 from pathlib import Path
@@ -26,6 +27,8 @@ from typing import Any
 TAG = "READINESS_TASK"  # in the environment of all that a task starts
 GRACE_SECONDS = 5  # dcgmi must tell the host engine to stop, or the diagnostic runs on
 LONGEST_LINE = 1 << 22
+TENANT_SECONDS = 2
+DCGM = ("nv-hostengine", "nvvs")  # they run a diagnostic for the task, and lack its tag
 
 
 def tagged(*tags: str) -> list[int]:
@@ -52,6 +55,22 @@ def stop(*tags: str) -> bool:
     return not tagged(*tags)
 
 
+def find_tenant() -> str:
+    """Return a process on the GPUs that no task has started."""
+    ours = set(tagged(""))  # also before the query, since one may end meanwhile
+    query = ["nvidia-smi", "--query-compute-apps=pid,process_name", "--format=csv,noheader"]
+    try:
+        said = subprocess.check_output(query, timeout=30, stderr=subprocess.DEVNULL).decode(errors="replace")
+    except (OSError, subprocess.SubprocessError):  # the check itself says what is wrong with the GPUs
+        return ""
+    ours.update(tagged(""))
+    for pid, _, name in (line.partition(", ") for line in said.splitlines()):
+        # The driver still lists a process that is exiting, which has lost its name and its environment.
+        if pid.isdecimal() and int(pid) not in ours and Path(name).name not in (*DCGM, "[No data]"):
+            return f"{name} (process {pid})"
+    return ""
+
+
 class Task:
     def __init__(self, folder: Path, name: str) -> None:
         self.folder, self.name = folder, name
@@ -70,6 +89,10 @@ class Task:
         for file, argv in self.job["captures"].items():
             with contextlib.suppress(OSError, subprocess.SubprocessError):  # the check then says what it lacks
                 (self.folder / file).write_bytes(subprocess.check_output(argv, timeout=30))
+        if self.job.get("yields"):
+            if self.gives_way():
+                return self.finish(143)
+            threading.Thread(target=self.watch_for_tenants, daemon=True).start()
         argv = self.job["launch" if self.name == "launch" else "command"]
         try:
             child = subprocess.Popen(
@@ -90,6 +113,17 @@ class Task:
         self.take([self.rest] if self.rest else [])
         code = child.poll()
         return self.finish(137 if code is None else 128 - code if code < 0 else code, ended)
+
+    def gives_way(self) -> bool:
+        tenant = find_tenant()
+        if tenant and not self.status["stopped"] and "code" not in self.status:
+            self.status.update(gave_way_to=tenant, stopped="tenant")
+        return bool(tenant)
+
+    def watch_for_tenants(self) -> None:
+        time.sleep(TENANT_SECONDS)
+        while not self.gives_way():
+            time.sleep(TENANT_SECONDS)
 
     def finish(self, code: int, ended: float = 0) -> int:
         if code and self.job["ask_on_failure"] and self.name == self.job["outermost"]:

@@ -61,6 +61,16 @@ options:
   baseline:
     description: An earlier C(report.json) on the controller, whose speeds this run must keep up.
     type: path
+  history_dir:
+    description:
+      - A folder on the controller for the history of every node and GPU. The run is added to it.
+      - Speeds are then also held against each part's own past, and against that of like hardware.
+    type: path
+    version_added: 0.2.0
+  repeat_offender_load:
+    description: How long a node that has failed in separate runs must pass under load. V(1h) if unset.
+    type: str
+    version_added: 0.2.0
   tolerance:
     description:
       - The share by which a job may be slower than its peers or the baseline. V(0.15) if unset.

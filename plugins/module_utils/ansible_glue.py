@@ -15,6 +15,7 @@ try:
     from .commands.analyze import analyze
     from .commands.call import Call
     from .commands.certification import certification
+    from .commands.history import history
     from .commands.inspect import inspect
     from .commands.measure import measure
     from .commands.verify import verify
@@ -75,6 +76,8 @@ RUN_OPTIONS: Options = NODE_OPTIONS | {
     "time_budget": {"type": "str"},
     "tolerance": {"type": "raw"},
     "baseline": {"type": "path"},
+    "history_dir": {"type": "path"},
+    "repeat_offender_load": {"type": "str"},
     "pull_timeout": {"type": "str"},
     "start_timeout": {"type": "str"},
     "schedule_timeout": {"type": "str"},
@@ -107,6 +110,8 @@ _OWN_OPTIONS: dict[str, Options] = {
     | {"spec": {"type": "dict"}, "image": {"type": "str"}, "command": {"type": "raw"}, "num_nodes": {"type": "int"}},
     "analysis": {name: RUN_OPTIONS[name] for name in ("output_dir", "name", "tolerance")}
     | {"logs": {"type": "path"}, "expect": {"type": "dict"}},
+    "history": {name: RUN_OPTIONS[name] for name in ("history_dir", "output_dir")}
+    | {"reports": {"type": "list", "elements": "path"}, "simulated": {"type": "bool"}},
     "cluster_info": NODE_OPTIONS
     | SCHEDULER_OPTIONS
     | {"show": {"type": "bool", "default": False}, "expiring_within": {"type": "str", "default": "7d"}},
@@ -137,6 +142,8 @@ def _ignore_other_cluster(params: dict[str, Any], given: list[str]) -> None:
 
 
 def options_of(module: str) -> Options:
+    if module == "history":
+        return _OWN_OPTIONS[module]
     return ({} if module == "analysis" else CONNECTION_OPTIONS) | SHARED_OPTIONS | _OWN_OPTIONS[module]
 
 
@@ -155,6 +162,7 @@ def answer(module: str, arguments: dict[str, Any], **extras: Any) -> dict[str, A
     call = Call(params, **extras)
     works: dict[str, Callable[[Call], dict[str, Any]]] = {
         "analysis": analyze,
+        "history": history,
         "cluster_info": inspect,
         "measurement_info": measure,
         "certificate_info": verify,

@@ -84,7 +84,7 @@ options:
     description: How long after the run's end the certificate holds. V(30d) if unset.
     type: str
   _handoff:
-    description: Private. The role C(readiness.gpu.handoff) fills it in.
+    description: Private. The roles C(readiness.gpu.handoff) and C(readiness.gpu.recheck) fill it in.
     type: dict
 """
 

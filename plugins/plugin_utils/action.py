@@ -45,7 +45,8 @@ class ClusterAction(ActionBase):  # type: ignore[misc]
     def check_role(self, arguments: dict[str, Any], task_vars: Any) -> None:
         if role := role_of(self._task):
             others = ["handoff"] if "_handoff" in arguments else ["analyze"] if self.module == "analysis" else []
-            check_variables(self, task_vars, [role, *others])
+            others = ["recheck"] if arguments.get("_handoff", {}).get("step") == "recheck" else others
+            check_variables(self, task_vars, [role, *others, *(["certify"] if role == "history" else [])])
 
     @property
     def module(self) -> str:

@@ -15,6 +15,8 @@ _ROLES = Path(__file__).resolve().parents[2] / "roles"
 _OTHERS = {
     "certify": ("certify_result", "certify_cluster", "certify_publish_dir"),
     "handoff": ("handoff_result", "handoff_failed_nodes"),
+    "recheck": ("recheck_result",),
+    "history": ("history_result",),
     "verify": ("verify_result",),
     "workload": ("workload_result",),
     "analyze": ("analyze_logs",),

@@ -208,7 +208,7 @@ def test_the_documented_examples_run(pair, tmp_path):
     certified = {"categories": ["preflight/inventory"], "output_dir": str(tmp_path / "delivery")}
     pair.call(signing_key=keys(tmp_path)[0].read_text(), name="delivery", **certified)
     plays = [{"hosts": "localhost", "gather_facts": False, "vars": existing, "tasks": tasks}]
-    for role in documented("role", "certify", "workload", "verify"):
+    for role in documented("role", "certify", "workload", "verify", "history"):
         plays += yaml.safe_load(role["entry_points"]["main"]["examples"])
     playbook = tmp_path / "examples.yml"
     playbook.write_text(yaml.safe_dump(plays))

@@ -49,6 +49,13 @@ def test_the_workflow_asks_before_any_release(loaded):
     assert {edge for edge in edges if edge[2] == "release"} == approvals != set()
 
 
+def test_the_schedule_runs_rechecks_once_it_is_switched_on(loaded):
+    (schedule,) = loaded.of("schedules")
+    (template,) = [each for each in loaded.of("job_templates") if each["id"] == schedule["unified_job_template"]]
+    assert (template["playbook"], schedule["enabled"]) == ("playbooks/recheck.yml", False)
+    assert schedule["rrule"].endswith("FREQ=HOURLY;INTERVAL=6")
+
+
 @pytest.fixture
 def launch(loaded, four, tmp_path, monkeypatch):
     four.kubectl("create", "serviceaccount", "awx", "--namespace=default")

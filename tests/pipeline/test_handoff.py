@@ -2,10 +2,13 @@
 
 import json
 import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
 from support.builders import category, document
+from support.labs import eventually
 from support.playbooks import BIN, named
 
 NODES = [f"gpu-{index:04}" for index in range(16)]
@@ -88,3 +91,46 @@ def test_an_approved_run_a_drain_and_the_tenant_s_kubeconfig(sixteen, tmp_path):
     sixteen.fault()
     assert sixteen.handoff(CHECKS)["released_nodes"] == [BAD]
     assert sixteen.marks()[BAD]["cordoned"], "that cordon was not ours"
+
+
+def test_three_rechecks_cover_the_idle_nodes_and_a_fourth_gives_way(sixteen, tmp_path):
+    sixteen.kubectl("taint", "nodes", "--all", f"{UNCERTIFIED}-")
+    busy, params = NODES[1::4], {"history_dir": str(tmp_path / "history")}
+    sixteen.fault(*(f"{name}:busy" for name in busy))
+    before = sixteen.marks()
+    tenants = sixteen.api.items("/api/v1/namespaces/research/pods")
+
+    turns = [sixteen.recheck(CHECKS, params, max_share=0.25)["renewed_nodes"] for _ in range(2)]
+    flags = "-erecheck_allow_simulated=true", "-erecheck_max_share=0.25"
+    played = sixteen.play("recheck", *flags, definition=CHECKS, **params)
+    turns.append(named(played.report, "passed"))
+    idle = [name for name in NODES if name not in busy]
+    assert (played.code, sorted(name for turn in turns for name in turn), sixteen.released()) == (0, idle, idle)
+    assert [name for name, own in sixteen.marks().items() if own == before[name]] == busy
+    assert sixteen.api.items("/api/v1/namespaces/research/pods") == tenants
+    placed = {event["message"].split()[-1] for event in sixteen.list("events", "fieldSelector=reason%3DScheduled")}
+    assert placed == set(idle)
+    sixteen.kubectl("wait", "--for=condition=GPUCertified", "--timeout=0", "nodes", *idle)
+
+    sixteen.fault(*(f"{name}:busy" for name in busy), job_seconds=2)
+    wanted = turns[0][0]
+    with ThreadPoolExecutor() as pool:
+        rechecking = pool.submit(sixteen.recheck, CHECKS, params, max_share=0.25)
+        running = f"labelSelector=readiness.gpu/job&fieldSelector=status.phase%3DRunning,spec.nodeName%3D{wanted}"
+        eventually(lambda: sixteen.list("pods", running))
+        container = tenants[0]["spec"]["containers"][0] | {"volumeMounts": []}
+        spec = {"nodeSelector": {"kubernetes.io/hostname": wanted}, "tolerations": [{"operator": "Exists"}]}
+        began = time.monotonic()
+        pod = {"metadata": {"name": "urgent"}, "spec": spec | {"containers": [container]}}
+        sixteen.api.call("POST", pods := "/api/v1/namespaces/research/pods", pod)
+        eventually(lambda: sixteen.api.call("GET", f"{pods}/urgent")["status"]["phase"] == "Running")
+        print(f"The tenant's pod ran after {time.monotonic() - began:.1f} s")
+        reply = rechecking.result()
+    sixteen.api.call("DELETE", f"{pods}/urgent", {"gracePeriodSeconds": 0})
+    assert sixteen.list("events", "fieldSelector=reason%3DPreempted")
+    assert (reply["yielded_nodes"], reply["renewed_nodes"], reply["trouble"]) == ([wanted], turns[0][1:], "")
+    assert (reply["failed_nodes"], reply["suspect_nodes"], sixteen.released()) == ([], [], idle)
+
+    assert sixteen.play("history", **params).code == 0
+    history = json.loads((sixteen.output / "history.json").read_text())
+    assert (history["simulated"], len(history["runs"]), len(history["nodes"])) == (True, 4, 12)

@@ -87,6 +87,10 @@ class Caller:
             return reply
         return self.call(definition, _handoff=policy | {"step": "release", "run_id": reply["run_id"]}, **params or {})
 
+    def recheck(self, definition=None, params=None, **settings):
+        policy = {f"recheck_{name}": value for name, value in ({"allow_simulated": True} | settings).items()}
+        return self.call(definition, _handoff=policy | {"step": "recheck"}, **params or {})
+
     def verify(self, public_key, **params):
         file = self.output / "certificate.json"
         given = {"certificate": str(file), "public_key": public_key, "allow_simulated": True} | params

@@ -127,6 +127,7 @@ class Gate(Caller, MemoryApi):
         if not journal.state.ended:
             journal.enter("ending")
         write_reports(journal.outcome(), context.output_dir)
+        context.keep(journal.outcome())
         journal.enter("finished")
         return ""
 

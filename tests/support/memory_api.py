@@ -32,7 +32,7 @@ class MemoryApi(Client):
     def request(self, method, url, query=None, body=None):
         if url in _FIXED or "accessreviews" in url:
             return _FIXED.get(url, {"status": {"allowed": True}})
-        if not (address := _ADDRESS.fullmatch(url)):
+        if not (address := _ADDRESS.fullmatch(url.removesuffix("/status"))):
             raise ApiError(404, url)
         namespace, resource, name = address.groups()
         with self._lock:

@@ -8,15 +8,16 @@ from dataclasses import replace
 
 from ..errors import ReadinessError
 from ..limits.comparisons import compared
+from ..limits.learned import held_against_history
 from ..model.plan import Plan
 from ..model.results import Ending, JobResult, Judgement
-from ..reasons import NODE_UNHEALTHY, SETUP_FAILED
+from ..reasons import DISRUPTED, NODE_UNHEALTHY, SETUP_FAILED
 from .ended import Ended
 from .kinds import kind_of
 
 _SETTLED_BY_ENDING = {
     "setup": Judgement("setup", SETUP_FAILED),
-    "disrupted": Judgement("unproven", "Disrupted"),
+    "disrupted": Judgement("unproven", DISRUPTED),
     "unhealthy": Judgement("unproven", NODE_UNHEALTHY),
 }
 
@@ -37,7 +38,7 @@ def judge_job(job: Ended) -> Judgement:
 
 
 def compare_jobs(plan: Plan, results: Sequence[JobResult]) -> list[JobResult]:
-    """Hold the jobs against each other: first as each kind does, and then by their speeds."""
+    """Hold the jobs against each other: first as each kind does, and then by their speeds. The history comes last."""
     by_kind: dict[str, list[JobResult]] = defaultdict(list)
     for result in results:
         by_kind[plan.checks[result.key.check].kind].append(result)
@@ -46,4 +47,4 @@ def compare_jobs(plan: Plan, results: Sequence[JobResult]) -> list[JobResult]:
         for own in by_kind.values()
         for result in kind_of(plan.checks[own[0].key.check]).compare(plan, own)
     }
-    return compared(plan, [held.get(result.key, result) for result in results])
+    return held_against_history(plan, compared(plan, [held.get(result.key, result) for result in results]))

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import secrets
 import statistics
+import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,10 @@ from ..documents.request import Request, Settings, read_request, read_settings
 from ..documents.secrets import Secrets
 from ..engine.loop import drive
 from ..errors import ReadinessError
+from ..history.adding import add_run, holds_run
+from ..history.database import Database
+from ..history.recall import recall
+from ..history.run_report import read_run_report
 from ..journal.journal import Journal
 from ..model.plan import Plan
 from ..model.scope import Scope
@@ -81,10 +86,39 @@ class Call:
         """Take the run to its end."""
         given, scheduler = self.settings, self.scheduler
         context = RunContext(
-            journal, self.catalog, given.timeouts, given.driver_check, self.output_dir, self.say, self.check_in
+            journal,
+            self.catalog,
+            given.timeouts,
+            given.driver_check,
+            self.output_dir,
+            self.say,
+            self.check_in,
+            self.keep,
         )
         scheduler.wait_out_outages()
         drive(context, scheduler.jobs(context))
+
+    @property
+    def history_dir(self) -> Path | None:
+        return Path(given).expanduser().absolute() if (given := self.params.get("history_dir")) else None
+
+    def with_past(self, plan: Plan) -> Plan:
+        if not self.history_dir:
+            return plan
+        database, load = Database(self.history_dir, plan.simulated), parse_duration(self.settings.repeat_offender_load)
+        with database.writing():  # a folder that cannot be written shows now, and not after the checks
+            pass
+        return replace(plan, past=recall(database, plan, time.time(), load, self.request.node_tolerance))
+
+    def keep(self, outcome: Outcome) -> bool:
+        """Add a run that has ended to the history, and return whether it was new there."""
+        if not (self.history_dir and outcome.ended) or self.check_mode:
+            return False
+        database, plan = Database(self.history_dir, outcome.plan.simulated), outcome.plan
+        with database.reading() as db:
+            if holds_run(db, outcome.run_id, plan.namespace, plan.name, outcome.started):
+                return False
+        return add_run(database, read_run_report(build_report(outcome), "The run's report"))
 
     @cached_property
     def signing_key(self) -> PrivateKey | None:

@@ -12,6 +12,7 @@ from .cancel import cancel
 from .certify import certify, record_refusal
 from .handoff import hand_over
 from .plan import preview
+from .recheck import recheck
 from .report import report
 
 
@@ -37,7 +38,7 @@ def _perform(call: Call, state: str, running: bool) -> dict[str, Any]:
     if refusal := call.refusal or _misplaced_option(call, running):
         raise ReadinessError(refusal)
     if state == "present" and call.params.get("_handoff"):
-        return hand_over(call)
+        return recheck(call) if call.params["_handoff"].get("step") == "recheck" else hand_over(call)
     if running:
         return certify(call)
     if state in ("present", "planned"):
@@ -50,4 +51,6 @@ def _misplaced_option(call: Call, running: bool) -> str | None:
         running or call.params.get("_handoff") or call.params["state"] not in ("present", "planned")
     ):
         return "certify_nodes_file serves only for planning and inspecting. Remove it."
+    if call.params.get("repeat_offender_load") and not call.history_dir:
+        return "certify_repeat_offender_load has no effect without certify_history_dir. Set that, or remove it."
     return None

@@ -64,7 +64,7 @@ def _start_or_resume(call: Call, planner: Planner, lock: Lock) -> Journal:
         lock.claim(earlier.plan)
         journal = _resume(call, earlier)
     else:
-        plan = scheduler.admit(planner(call), request)
+        plan = call.with_past(scheduler.admit(planner(call), request))
         call.output_dir.mkdir(parents=True, exist_ok=True)  # before anything is made in the cluster
         journal = _start(call, plan, lock)
     call.write_reports(journal.outcome())

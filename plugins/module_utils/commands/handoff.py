@@ -67,7 +67,7 @@ class Handoff:
             reply |= self._sign(outcome, decision, earlier)[0]
             self._write(outcome, decision, nodes, released=False)
             if not decision.again and not (decision.release and self.policy.release):
-                _close(journal)
+                close_handoff(journal)
         return reply | self._summary(outcome, decision, nodes, released=False)
 
     def release(self, run_id: str) -> Reply:
@@ -78,7 +78,7 @@ class Handoff:
         nodes, earlier = self._standings(outcome.plan.namespace)
         decision, until = self._decide(outcome, nodes), call.valid_until(outcome)
         if not decision.release:
-            _close(journal)
+            close_handoff(journal)
             raise ReadinessError(f"The cluster changed just before its release. {decision.refusal}")
         call.scheduler.wait_out_outages()
         call.reported = True
@@ -220,7 +220,7 @@ def _with_origins(scope: Scope, last: Outcome) -> Scope:
     return replace(scope, dropped_by={name: earlier.get(name, latest) for name in scope.dropped})
 
 
-def _close(journal: Journal) -> None:
+def close_handoff(journal: Journal) -> None:
     """The next handoff then starts a run of its own."""
     if journal.state.undecided:
         journal.state.undecided = False

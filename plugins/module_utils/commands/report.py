@@ -21,5 +21,5 @@ def report(call: Call) -> dict[str, Any]:
 
 
 def rewrite(call: Call, outcome: Outcome) -> dict[str, Any]:
-    changed = call.check_mode or call.write_reports(outcome)
+    changed = call.check_mode or call.write_reports(outcome) | call.keep(outcome)
     return call.reply(outcome, changed=changed)

@@ -32,6 +32,7 @@ from .workflow import Workflow
 DEFAULT_NAME = "certification"
 DEFAULT_NAMESPACE = "gpu-readiness"
 DEFAULT_SUITE, HANDOFF_SUITE = "smoke", "acceptance"
+RECHECK = "recheck"  # the step, its suite and its run's name
 _MIRROR = r"[A-Za-z0-9][-A-Za-z0-9.]*(:\d+)?(/[a-z0-9][-a-z0-9._]*)*/?"
 SOURCES = ("definition", "categories", "suite")
 
@@ -65,6 +66,7 @@ class Settings(Placement, HostSettings):
     schedule_timeout: Duration = "20s"
     queue_timeout: Duration = "2h"
     valid_for: Duration = "30d"
+    repeat_offender_load: Duration = "1h"
 
     @property
     def timeouts(self) -> Timeouts:
@@ -141,6 +143,7 @@ def read_request(
     if len(given) > 1:
         raise ReadinessError("Give only one of certify_file, certify_definition, certify_categories and certify_suite.")
     suite, known_by, handoff = None, None, bool(params.get("_handoff"))
+    rechecks = handoff and params["_handoff"].get("step") == RECHECK
     if given == ["definition"]:
         source = file or "certify_definition"
         documents = load_inline(params["definition"], source)
@@ -148,7 +151,8 @@ def read_request(
         source = "certify_categories"
         documents = _certification([_category(name.strip(), {}) for name in params["categories"] if name.strip()])
     else:
-        source, suite = "certify_suite", params.get("suite") or (HANDOFF_SUITE if handoff else DEFAULT_SUITE)
+        usual = RECHECK if rechecks else HANDOFF_SUITE if handoff else DEFAULT_SUITE
+        source, suite = "certify_suite", params.get("suite") or usual
         listed = [(check, _category(check.entry, check.options)) for check in catalog.suite(suite).checks]
         documents = _certification([category for _, category in listed])
         if any(check.added for check, _ in listed):
@@ -157,7 +161,8 @@ def read_request(
     if handoff:
         image = settings.image or catalog.checks[INVENTORY].defaults.image
         _add_inventory(bundle, image if settings.uses_images else None, source)
-    names = [part.document.metadata.name for part in bundle.parts]
+    # A recheck must not replace the journal of a certification from the same document.
+    names = [RECHECK] if rechecks else [part.document.metadata.name for part in bundle.parts]
     return Request(
         name=settings.name or next(filter(None, names), DEFAULT_NAME),
         namespace=settings.namespace or _namespace(bundle, source),

@@ -87,6 +87,7 @@ class _Loop:
         if nodes := some(sorted(jobs.occupied_nodes())):
             context.say(f"The jobs on {nodes} are told to stop, but are still terminating")
         jobs.clean_up()
+        context.keep(context.journal.outcome())  # before it is finished, so that a kill cannot lose it
         context.journal.enter("finished")
 
     def _repeat(self, step: Callable[[], str], seconds: float) -> bool:

@@ -9,6 +9,7 @@ from ..errors import some
 from ..model.health import HealthFinding
 from ..model.plan import Amendment
 from ..model.results import Ending
+from ..reasons import BUSY
 from ..schedulers.base import Jobs, Sighting, Task, Waiting, ending_of
 from ..schedulers.run import RunContext
 
@@ -21,6 +22,8 @@ class Monitoring:
     def step(self, loaded: Set[str]) -> None:
         """`loaded` nodes are in a job."""
         state, rules, now = self._context.state, self._context.plan.health, time.time()
+        for name, why in sorted(self._jobs.wanted_nodes().items()) if self._context.plan.yields else ():
+            self._context.set_aside(name, BUSY, f"The recheck gave way. {why}")
         seen, found = self._jobs.read_nodes(), {finding.node: finding for finding in state.health}
         before, state.unwell_since = state.unwell_since, {}
         if joined := sorted(set(seen.joined) - self._noted):

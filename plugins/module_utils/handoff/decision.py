@@ -84,12 +84,13 @@ def _still_stands(outcome: Outcome, nodes: Nodes, name: str) -> bool:
 def _too_widespread(outcome: Outcome, scope: Scope, nodes: Nodes, policy: Policy, failed: Mapping[str, str]) -> str:
     if fault := next((fault for fault in outcome.fabric_faults if fault.kind == "cluster"), None):
         return f"The fault is the whole cluster's, so no node is quarantined. {fault.message}"
-    earlier = {name for name in scope.dropped if name in nodes and nodes[name].quarantined}
+    fleet, role = (scope.targeted, "recheck") if scope.yields else (list(scope.dropped), "handoff")
+    earlier = {name for name in fleet if name in nodes and nodes[name].quarantined}
     going, most = len(earlier | failed.keys()), policy.most_quarantined(scope.needed)
     if going <= most or all(nodes[name].quarantined for name in failed):
         return ""
     return (
-        f"{going} of {scope.needed} nodes would be in quarantine, and handoff_max_quarantine_share allows {most}, so "
+        f"{going} of {scope.needed} nodes would be in quarantine, and {role}_max_quarantine_share allows {most}, so "
         f"none is put there. Look for a cause that they share: {some(failed, 8)}."
     )
 

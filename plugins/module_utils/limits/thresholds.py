@@ -26,8 +26,8 @@ def has_threshold(check: Check, metrics: Iterable[str]) -> bool:
 
 
 def is_limited(measurement: Measurement) -> bool:
-    """Peers are no limit, since all of them may be slow."""
-    limit = measurement.limit
+    """Peers are no limit, since all of them may be slow. Nor is the history, since they may always have been."""
+    limit = None if measurement.origin == "history" else measurement.limit
     real = limit and (measurement.origin != "threshold" or can_fail(measurement.metric, limit))
     return bool(real) or any(each.origin == "baseline" for each in measurement.comparisons)
 

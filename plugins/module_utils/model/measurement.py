@@ -10,7 +10,7 @@ from ..documents.baseline import SPEEDS, Better
 
 @dataclass(frozen=True)
 class Comparison:
-    origin: Literal["peers", "baseline"]
+    origin: Literal["peers", "baseline", "history"]
     floor: float  # a ceiling, where lower is better
     passed: bool
 

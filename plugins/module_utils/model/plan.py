@@ -10,6 +10,7 @@ from ..search.findings import FabricFault, Findings
 from .health import HealthRule
 from .job import Group, JobKey, Object, Workload
 from .nodes import Exclusion
+from .past import Past
 from .ratings import Nics, Ratings
 from .scope import Scope
 from .stages import Search, Stage
@@ -165,10 +166,16 @@ class Plan:
     figures: Object = field(default_factory=dict)  # catalog/figures.yml, for GPUs that only the inventory names
     shortfalls: list[str] = field(default_factory=list)
     fabric_faults: list[FabricFault] = field(default_factory=list)
+    past: Past | None = None  # None: the run has no history
 
     @property
     def asked(self) -> list[Check]:
         return [check for check in self.checks if not check.stage]
+
+    @property
+    def yields(self) -> bool:
+        """Whether its jobs give way to whoever else wants their nodes."""
+        return bool(self.scope and self.scope.yields)
 
     @property
     def runnable(self) -> list[Check]:

@@ -17,6 +17,8 @@ class Scope:
     dropped: dict[str, str] = field(default_factory=dict)  # by an earlier round, and why
     untestable: list[Exclusion] = field(default_factory=list)  # these still show in the report
     dropped_by: dict[str, tuple[str, float]] = field(default_factory=dict)  # the id and the end of that round's run
+    yields: bool = False  # it is a recheck, and `released` are all the nodes that it leaves alone
+    checked: dict[str, float] = field(default_factory=dict)  # when each node last had its turn in a recheck
 
     @property
     def nodes(self) -> list[str]:

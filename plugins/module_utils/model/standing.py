@@ -28,6 +28,7 @@ class Standing:
     quarantined: bool = False
     quarantine: str = ""  # its record
     gpus: int = 0
+    gated: bool = False  # tenants are kept off it until its first release
     labelled: bool = False  # as certified, whether or not that still holds
     released: bool = False
     until: str = ""

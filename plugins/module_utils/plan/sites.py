@@ -188,6 +188,9 @@ def _in_scope(target: Target, scope: Scope | None) -> Target:
 def _apply(scope: Scope, screened: Screened) -> None:
     eligible = {node.name for node in screened.eligible}
     screened.exclude(each for each in scope.untestable if each.node in eligible)
+    if scope.yields:
+        screened.notes.append(f"A recheck of {len(scope.nodes)} of the fleet's {len(scope.targeted)} nodes.")
+        return
     others = {"Released earlier, and left alone": scope.released, "Held back by an earlier round": list(scope.dropped)}
     others = {what: [name for name in names if name not in scope.partners] for what, names in others.items()}
     others["Borrowed as partners"] = scope.partners

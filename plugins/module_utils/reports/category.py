@@ -12,6 +12,7 @@ from ..checks.kinds import kind_of
 from ..errors import counted
 from ..model.job import Group
 from ..model.plan import Check, Plan
+from ..model.readings import settings_of
 from ..model.results import JobResult
 from ..search.findings import Findings
 from ..units import format_duration, format_size
@@ -56,6 +57,8 @@ class Category:
                 runtimeSeconds=round(seconds),
                 testScale=check.scale,
                 nodesPerJob=check.job_size,
+                gpusPerNode=check.workload.gpus,
+                settingsDigest=not check.workload.own and settings_of(check),
                 jobs=len(check.groups),
                 placement=check.unpinned and "Unpinned",
                 targetNodes=check.unpinned and len(check.scope),

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import itertools
 import json
 import os
 import re
+import shutil
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -28,6 +30,7 @@ from .metrics import render_metrics
 from .page.document import render_page
 from .results_file import build_report
 from .text import render_report
+from .tickets import TICKETS, write_up
 
 REPORT_JSON = "report.json"
 _MANIFESTS = "manifests.yaml"
@@ -51,10 +54,21 @@ def write_reports(outcome: Outcome, folder: Path) -> bool:
     if not _holds(folder / REPORT_JSON, _encoded(texts[REPORT_JSON])):  # these are then of another run
         put_aside(folder)
     changes = [not (folder / path).exists() and write(folder / path, excerpt(log)) for path, log in logs.items()]
+    changes += _write_tickets(outcome, report, folder)
     changes += [write(folder / name, text) for name, text in texts.items()]
     if outcome.run_id and outcome.ended:
         changes.append(replace_file(folder / BUNDLE, lambda into: pack(report, folder, [*texts, *logs], into)))
     return any(changes)
+
+
+def _write_tickets(outcome: Outcome, report: dict[str, Any], folder: Path) -> list[bool]:
+    changes = []
+    for ticket in write_up(outcome, report):
+        for copy, log in ticket.evidence.items():
+            with (folder / log).open("rb") as stream:
+                changes.append(replace_file(folder / copy, functools.partial(shutil.copyfileobj, stream)))
+        changes.append(write(folder / ticket.path, ticket.text))
+    return changes
 
 
 def write_refusal(folder: Path, message: str, plan: Plan) -> None:
@@ -75,7 +89,7 @@ def last_result(folder: Path) -> Path:
 def put_aside(folder: Path) -> None:
     """Moves a result into earlier/. What says that it passed goes first, in case this is cut short."""
     report = _report_in(folder)
-    names = (CERTIFICATE, DECISION, *(() if _is_placeholder(report) else reversed(REPORTS)), BUNDLE)
+    names = (CERTIFICATE, DECISION, *(() if _is_placeholder(report) else reversed(REPORTS)), BUNDLE, TICKETS)
     if there := [file for name in names if (file := folder / name).exists()]:
         kept = first = folder / kept_in(str(report.get("runId", "")), _ended(report) or there[0].stat().st_mtime)
         for number in itertools.count(2):

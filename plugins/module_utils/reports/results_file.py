@@ -17,6 +17,7 @@ from .category import Category, Json, if_set
 from .earlier import kept_in
 from .findings import list_findings
 from .job_notes import job_notes
+from .past import describe_past, notes_on
 
 FORMAT_VERSION = 1
 _MOST_GAPS = 20
@@ -28,6 +29,7 @@ def build_report(outcome: Outcome) -> Json:
     by_check: dict[int, list[JobResult]] = defaultdict(list)
     for result in sorted(outcome.results, key=lambda result: result.key):
         by_check[plan.parent(result.key.check)].append(result)
+    past = describe_past(outcome)
     return {
         "formatVersion": FORMAT_VERSION,
         **if_set(title=plan.title),
@@ -58,7 +60,9 @@ def build_report(outcome: Outcome) -> Json:
         "nodes": [_node(node, plan) for node in conclusion.nodes],
         "fabricFaults": [asdict(fault) | {"nodes": list(fault.nodes)} for fault in outcome.fabric_faults],
         "fabric": fabric.of_run(plan),
+        **if_set(history=past),
         "notes": plan.notes
+        + notes_on(past)
         + job_notes(outcome)
         + fabric.disagreements(plan)[:_MOST_GAPS]
         + _log_gaps(outcome)
@@ -106,8 +110,15 @@ def _node(node: NodeVerdict, plan: Plan) -> Json:
         "driver": inventory.driver if inventory else None,
         "gpus": [
             {"index": gpu.index, "uuid": gpu.uuid, "name": gpu.name, **if_set(serial=gpu.serial, pci=gpu.pci)}
+            | if_set(vbios=gpu.vbios)
             for gpu in (inventory.gpus if inventory else [])
         ],
+        **if_set(
+            nics=[
+                {"name": port.name, **if_set(model=port.model, firmware=port.firmware, guid=port.guid)}
+                for port in (inventory.ports if inventory else [])
+            ]
+        ),
         **if_set(rack=plan.racks.get(node.name), identity=plan.identities.get(node.name)),
     }
 

@@ -102,6 +102,10 @@ class Jobs(ABC):
     def read_nodes(self) -> NodeReadings: ...
 
     @abstractmethod
+    def wanted_nodes(self) -> Mapping[str, str]:
+        """Return the nodes that a tenant has taken or waits for, each with a sentence. Only a run that yields asks."""
+
+    @abstractmethod
     def start(self, jobs: Sequence[ActiveJob]) -> None:
         """Start them, and mark those as created that were."""
 
@@ -232,6 +236,10 @@ class Scheduler(ABC):
 
     def admit(self, plan: Plan, request: Request) -> Plan:
         """Fit a plan to the scheduler's quotas and limits, or refuse it."""
+        return plan
+
+    def yielding(self, plan: Plan) -> Plan:
+        """Make what a recheck's jobs need in order to give way, or refuse. Jobs.wanted_nodes does the rest."""
         return plan
 
     def wait_out_outages(self) -> None:  # noqa: B027

@@ -14,6 +14,7 @@ from ..model.health import HealthFinding
 from ..model.job import RunIdentity
 from ..model.plan import Plan
 from ..model.state import RunState
+from ..verdicts.outcome import Outcome
 
 
 @dataclass
@@ -25,6 +26,7 @@ class RunContext:
     output_dir: Path
     say: Callable[[str], None]
     check_in: Callable[[], None]  # raises if the playbook has gone
+    keep: Callable[[Outcome], object] = lambda _: None  # adds a run that has ended to the history
     changed: threading.Event = field(default_factory=threading.Event)  # set to have the next turn come at once
 
     @property

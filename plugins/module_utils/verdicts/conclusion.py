@@ -17,6 +17,7 @@ from ..model.results import JobResult, Judgement
 from ..reasons import HARDWARE, NODE_GONE, NOT_STARTED, STALLED, WORKLOAD_FAILED
 from ..search.findings import Findings
 from .node_signals import Signals, of_nodes
+from .offenders import REPEAT_OFFENDER, repeat_offenders
 from .parts import distinct, remedy
 from .searches import complaints
 from .unlimited import unlimited
@@ -63,6 +64,7 @@ def conclude(
     nodes = [_with_signals(plan, node, signals.get(node.name)) for node in nodes]
     if not ended:
         return Conclusion("RUNNING", "", nodes)
+    nodes = _without_offenders(plan, results, nodes)
     failures = [*plan.shortfalls, *(fault.message for fault in plan.fabric_faults)]
     failures += list(blamed.values())[:3]
     failures += _signalled(plan, signals)
@@ -77,6 +79,7 @@ def conclude(
     if plan.nodes:
         gaps += [f"{check.entry} could not run: {check.gap}." for check in plan.checks if check.gap]
     gaps += _excluded(plan, ("untested",)) + [each.message for each in unlimited(plan, results)[:3]]
+    gaps += [node.message for node in nodes if node.reason == REPEAT_OFFENDER][:3]
     if failures:
         return Conclusion("FAILED", " ".join(failures + gaps), nodes)
     # Decided from the verdicts themselves, so that no path to a pass depends on a message having been written.
@@ -159,6 +162,17 @@ def _with_signals(plan: Plan, node: NodeVerdict, own: Signals | None) -> NodeVer
     # The job's own reason would read as a fault of the user's software.
     reason = HARDWARE if node.verdict == "failed" and own.faults else node.reason
     return replace(node, reason=reason, message=node.message + named + suggested, action=action, signals=own)
+
+
+def _without_offenders(plan: Plan, results: Sequence[JobResult], nodes: list[NodeVerdict]) -> list[NodeVerdict]:
+    """A repeat offender's pass counts only if the check was long enough."""
+    unproven = {name: each.message for name, each in repeat_offenders(plan, results).items() if not each.proven}
+    return [
+        replace(node, verdict="untested", reason=REPEAT_OFFENDER, message=unproven[node.name])
+        if node.verdict == "passed" and node.name in unproven
+        else node
+        for node in nodes
+    ]
 
 
 def _signalled(plan: Plan, signals: dict[str, Signals]) -> list[str]:

@@ -73,5 +73,5 @@ def _message(check: Check, speed: Measurement, nodes: int) -> str:
     what = "the bus bandwidth of a healthy all-reduce, in GB/s"
     setting = kind_of(check).limit_advice or f"certify_expect.{bandwidth} to {what}"
     setting = "maxBytes to 1G or more" if "too small" in speed.basis else setting
-    why = f": {speed.basis}" if speed.basis else ""
+    why = f": {speed.basis}" if speed.basis and speed.origin != "history" else ""
     return f"{check.entry} gave {speed.value:g} {speed.unit}, and had no limit{why}. Set {setting}."

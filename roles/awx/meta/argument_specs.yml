@@ -1,7 +1,7 @@
 ---
 argument_specs:
   main:
-    short_description: Load the project, job templates, surveys and workflow into AWX
+    short_description: Load the project, job templates, surveys, schedule and workflow into AWX
     description:
       - Needs the collection C(awx.awx), which finds the server by E(CONTROLLER_HOST) and E(CONTROLLER_OAUTH_TOKEN).
       - The inventory and the credentials must exist there.
@@ -53,3 +53,11 @@ argument_specs:
         description: How long an approval waits. Keep it below C(handoff_max_age).
         type: int
         default: 72000
+      awx_recheck_hours:
+        description: The hours between two runs of the schedule C(readiness.gpu recheck).
+        type: int
+        default: 6
+      awx_recheck_enabled:
+        description: Whether that schedule is switched on. A recheck may quarantine nodes.
+        type: bool
+        default: false

@@ -41,6 +41,14 @@
   loop_control:
     label: "{{ item.key }}"
 
+- name: The schedule of rechecks
+  awx.awx.schedule:
+    name: "{{ _awx_name }} recheck"
+    organization: "{{ awx_organization }}"
+    unified_job_template: "{{ _awx_name }} recheck"
+    rrule: DTSTART:20250101T001700Z RRULE:FREQ=HOURLY;INTERVAL={{ awx_recheck_hours }}
+    enabled: "{{ awx_recheck_enabled }}"
+
 - name: The workflow
   awx.awx.workflow_job_template:
     name: "{{ _awx_name }} handoff with approval"

@@ -24,6 +24,8 @@ _awx_templates:
   handoff: {playbook: handoff, survey: "{{ _awx_checks + _awx_release }}"}
   release: {playbook: handoff, extra_vars: "{{ _awx_approved }}"}
   quarantine: {playbook: handoff, extra_vars: "{{ _awx_approved | combine({'handoff_release': false}) }}"}
+  recheck: {playbook: recheck}
+  history: {playbook: history}
   report: {playbook: report, survey: "{{ _awx_which_run }}"}
   cancel: {playbook: cancel, survey: "{{ _awx_which_run }}"}
 

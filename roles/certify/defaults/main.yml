@@ -9,6 +9,8 @@ certify_time_budget: ""
 certify_isolate: true
 certify_baseline: ""
 certify_tolerance: ""
+certify_history_dir: ""
+certify_repeat_offender_load: ""
 
 certify_name: ""
 certify_namespace: ""

@@ -104,6 +104,14 @@ argument_specs:
       certify_baseline:
         description: Path to an earlier C(report.json), whose speeds this run must keep up.
         type: str
+      certify_history_dir:
+        description:
+          - A folder on the controller for the history of every node and GPU. Each run is added to it.
+          - Speeds are then also held against each part's own past, and against that of like hardware.
+        type: str
+      certify_repeat_offender_load:
+        description: How long a node that has failed in separate runs must pass under load. V(1h) if unset.
+        type: str
       certify_tolerance: &tolerance
         description:
           - The share by which a job may be slower than its peers or the baseline. V(0.15) if unset.

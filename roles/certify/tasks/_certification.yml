@@ -26,6 +26,8 @@
     time_budget: "{{ certify_time_budget }}"
     tolerance: "{{ certify_tolerance }}"
     baseline: "{{ certify_baseline }}"
+    history_dir: "{{ certify_history_dir }}"
+    repeat_offender_load: "{{ certify_repeat_offender_load }}"
     pull_timeout: "{{ certify_pull_timeout }}"
     start_timeout: "{{ certify_start_timeout }}"
     queue_timeout: "{{ certify_queue_timeout }}"

@@ -9,6 +9,7 @@ workload_definition: ""
 workload_name: ""
 workload_namespace: ""
 workload_output_dir: workload-report
+workload_history_dir: ""
 workload_launcher: auto
 workload_state: present
 workload_platform: ""

@@ -43,6 +43,9 @@ argument_specs:
         description: Where the reports and the pods' logs go.
         type: str
         default: workload-report
+      workload_history_dir:
+        description: A folder for the history, as C(certify_history_dir). The run is added to it.
+        type: str
       workload_launcher:
         description: V(job), V(trainjob) or V(auto).
         type: str

@@ -10,6 +10,7 @@
     name: "{{ workload_name }}"
     namespace: "{{ workload_namespace }}"
     output_dir: "{{ workload_output_dir }}"
+    history_dir: "{{ workload_history_dir }}"
     launcher: "{{ workload_launcher }}"
     state: "{{ workload_state }}"
     platform: "{{ workload_platform }}"

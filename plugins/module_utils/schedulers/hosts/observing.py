@@ -21,7 +21,8 @@ class Status:
     ready: dict[str, str] = field(default_factory=dict)
     refused: dict[str, str] = field(default_factory=dict)  # -> why it cannot be set up
     said: list[str] = field(default_factory=list)  # the last lines of its log
-    stopped: str = ""  # by a "signal", or at its "deadline"
+    stopped: str = ""  # by a "signal", at its "deadline", or for a "tenant"
+    gave_way_to: str = ""  # that tenant's process
     code: int | None = None
     ended: float = 0
     size: int = 0  # of its whole log
@@ -68,6 +69,8 @@ def sight(job: ActiveJob, seen: Progress, timeout: float, timeouts: Timeouts, no
 
 
 def _ended(seen: Progress) -> Ending | Waiting | None:
+    for tenant in filter(None, (status.gave_way_to for status in seen.statuses.values())):
+        return _disrupted(seen, f"It gave way to {tenant}.")
     for node, why in sorted(seen.merged("refused").items()):
         task = next((task for task in seen.tasks if task.node == node), seen.task(0))
         return replace(ending_of("setup", f"{node} could not be set up: {why}", task), node=node)

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from ...documents.request import Request
 from ...documents.saved_nodes import load_nodes
+from ...errors import ReadinessError
 from ...journal.store import Store
 from ...model.job import Object, RunIdentity
 from ...model.plan import Plan
@@ -19,11 +20,13 @@ from .api.connection import connect
 from .api.refusals import ApiError
 from .api.transport import FIRST_CONTACT, MID_RUN
 from .fleet.fleet import KubernetesFleet
+from .fleet.placing import placed
 from .fleet.surveying import survey
 from .jobs import launchers, preflight
 from .jobs.context import ClusterContext
 from .jobs.jobs import KubernetesJobs
 from .jobs.quotas import within_quotas
+from .jobs.yielding import require_low_priority
 from .marks.marks import NodeMarks
 from .namespaces import namespace_missing
 from .objects.manifests import Manifests
@@ -70,6 +73,13 @@ class Kubernetes(Scheduler):
         plan = within_quotas(self.client, _manifests(request, plan))
         preflight.pull_secrets_elsewhere(self.client, plan)
         return replace(plan, notes=plan.notes + preflight.missing_pull_secrets(self.client, plan))
+
+    def yielding(self, plan: Plan) -> Plan:
+        if missing := preflight.missing_permissions(self.client, "", {"priorityclasses.scheduling.k8s.io": ["get"]}):
+            raise ReadinessError(f"The credentials are forbidden what a recheck needs ({missing}). Grant that.")
+        settings = self._access.settings
+        name = require_low_priority(self.client, settings.priority_class)
+        return placed(plan, settings.model_copy(update={"priority_class": name}))
 
     def preview(self, plan: Plan, request: Request) -> Preview:
         manifests = _manifests(request, plan)

@@ -7,7 +7,7 @@ import math
 import re
 import shlex
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -29,9 +29,11 @@ from .images import ApptainerImages
 from .launching import PMIX_IN_A_CONTAINER, apptainer_command, onto_slurm_nodes, pyxis_flags, srun, srun_variables
 from .listings import SQUEUE, SQUEUE_FORMAT, SlurmJob, SlurmNode, read_jobs
 from .quarantine import drain_and_unreserve, reservation_of, reserve_and_resume
+from .tenants import LIST_ALL_JOBS, NICE, wanted_by_others
 
 _UNSHARED = 77  # the batch script's exit code if its node does not see the run's folder
 _LAG_SECONDS = 90  # for which NFS may hide a file that another host has written
+_TENANT_SECONDS = 3
 _ENDED_BY_SLURM = {
     "PREEMPTED": "Slurm preempted it.",
     "SUSPENDED": "Slurm suspended it for another job.",
@@ -71,7 +73,7 @@ class SlurmJobs(HostJobs):
         )
         self._queue: dict[str, SlurmJob] = {}
         self._nodes: dict[str, SlurmNode] = {}
-        self._queue_at = self._nodes_at = -math.inf
+        self._queue_at = self._nodes_at = self._tenants_at = -math.inf
         self._missed: dict[str, float] = {}  # job -> since when Slurm has been done with it
         self._stopped: set[str] = set()
 
@@ -98,6 +100,14 @@ class SlurmJobs(HostJobs):
         present = [self._nodes[name] for name in self.plan.nodes if name in self._nodes]
         gone = dict.fromkeys(set(self.plan.nodes) - self._nodes.keys(), "was taken out of Slurm")
         return NodeReadings({node.name: rules for node in present if (rules := _fired(node))}, gone)
+
+    def wanted_nodes(self) -> Mapping[str, str]:
+        """Slurm would start a waiting job only when ours has ended, unless a QOS lets it preempt."""
+        if time.monotonic() - self._tenants_at < _TENANT_SECONDS:
+            return {}
+        self._nodes, self._tenants_at = self._nodes or self._slurm.nodes(), time.monotonic()
+        partitions = {name: self._nodes[name].partitions for name in self.plan.nodes if name in self._nodes}
+        return wanted_by_others(self._slurm.run(LIST_ALL_JOBS)[0], f"{self.context.run.prefix}-", partitions)
 
     @property
     def recovering(self) -> bool:
@@ -254,6 +264,7 @@ class SlurmJobs(HostJobs):
             f"--ntasks-per-node={check.workload.processes if check.workload.start == 'mpi' else 1}",
             *("--exclusive", "--mem=0", "--no-requeue", f"--time={math.ceil(seconds / 60)}"),
             *("--chdir=/", "--output=/dev/null"),
+            *([NICE] if self.plan.yields else []),
         ]
         runner = shlex.join(self._runner(job, self._outermost(job)))
         script = f"#!/bin/sh\nls {shlex.quote(self.folder(job))} || exit {_UNSHARED}\nexec {runner}\n"

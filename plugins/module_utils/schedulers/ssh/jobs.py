@@ -8,7 +8,7 @@ import secrets
 import shlex
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -56,7 +56,7 @@ class SshJobs(HostJobs):
         machines = {name: self._fleet.machines.get(name) for name in self.plan.nodes}
         busy = {name: some(each.gpu_users, 2) for name, each in machines.items() if each and each.gpu_users}
         advice = "Stop those processes, or leave their hosts out with certify_nodes."
-        if busy.keys() == machines.keys():
+        if busy.keys() == machines.keys() and not self.plan.yields:
             raise SetupError(f"The GPUs are in use on {some(f'{name} by {by}' for name, by in busy.items())}. {advice}")
         for name, users in busy.items():
             self.context.set_aside(name, "Busy", f"Its GPUs are in use by {users}. {advice}")
@@ -69,6 +69,15 @@ class SshJobs(HostJobs):
         fired = {name: [SILENT] for name in self._silent} | {name: [REBOOTED] for name in self._rebooted}
         gone = dict.fromkeys(set(self.plan.nodes) - self._fleet.hosts.keys(), "was taken out of the inventory")
         return NodeReadings(fired, gone)
+
+    def wanted_nodes(self) -> Mapping[str, str]:
+        """Each runner watches its own host's GPUs, so that a job gives way even if the controller has gone."""
+        return {
+            self._nodes(self._started[name])[int(index)]: f"{status.gave_way_to} uses its GPUs."
+            for name, statuses in self.statuses.items()
+            for index, status in statuses.items()
+            if status.gave_way_to
+        }
 
     def start(self, jobs: Sequence[ActiveJob]) -> None:
         tasks = [(job, index, node) for job in jobs for index, node in self._nodes(job).items()]
@@ -205,7 +214,12 @@ class SshJobs(HostJobs):
         starting = errand(
             "run", argv=["-I", f"{self.run_folder}/hosts/runner.py", "start", folder, str(index)], python=True
         )
-        return [*self.install_scripts(), *self.job_files(job, variables, {}), *files, starting]
+        return [
+            *self.install_scripts(),
+            *self.job_files(job, variables, {"yields": self.plan.yields}),
+            *files,
+            starting,
+        ]
 
     def _mpi_variables(self, job: ActiveJob, node: str) -> dict[str, object]:
         (check, group), specifics = self.plan.locate(job.key), self.plan.specifics

@@ -29,6 +29,7 @@ from .observing import Events, PodsOfJob, observe, task_of
 from .pod_logs import PodLog, lost_start
 from .pulling import Pulling
 from .setup_faults import may_become_clear, troubled_nodes
+from .yielding import TenantWatch
 
 
 class KubernetesJobs(Jobs):
@@ -45,7 +46,7 @@ class KubernetesJobs(Jobs):
         launchers.create(client, manifests.values() + logins + manifests.dependencies(), owner)
         preflight.dry_run(client, manifests)
         holders = preflight.gpus_in_use(client, gpus_reserved(context.plan))
-        if holders and holders.keys() >= set(context.plan.nodes):
+        if holders and holders.keys() >= set(context.plan.nodes) and not context.plan.yields:
             raise SetupError(preflight.describe_holders(holders))
         for node, pods in holders.items():
             context.set_aside(node, "Busy", preflight.describe_holders({node: pods}))
@@ -65,6 +66,9 @@ class KubernetesJobs(Jobs):
 
     def read_nodes(self) -> NodeReadings:
         return self._nodes.read()
+
+    def wanted_nodes(self) -> Mapping[str, str]:
+        return self._tenants.wanted_nodes([pod for pod in self._context.pods() if pod.job])
 
     def start(self, jobs: Sequence[ActiveJob]) -> None:
         context, accompanied = self._context, self._accompanied
@@ -143,6 +147,10 @@ class KubernetesJobs(Jobs):
     @cached_property
     def _pulling(self) -> Pulling:
         return Pulling(self._context)
+
+    @cached_property
+    def _tenants(self) -> TenantWatch:
+        return TenantWatch(self._context)
 
     @cached_property
     def _nodes(self) -> NodeWatch:

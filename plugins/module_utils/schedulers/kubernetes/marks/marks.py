@@ -19,10 +19,12 @@ from ....verdicts.outcome import Outcome
 from ...base import Marks
 from ..api.client import Client, path
 from ..api.editing import evict_from, update
+from ..api.refusals import ApiError
 from ..fleet.identity import identity_of
 from ..fleet.nodes import read_node
 from ..jobs import preflight
 from . import node_marks, tenant
+from .condition import CONDITION, Status, set_condition
 
 
 @dataclass(frozen=True)
@@ -63,11 +65,14 @@ class NodeMarks(Marks):
         changed = self._edit(
             reasons, outcome, lambda name, raw: node_marks.quarantine(raw, reasons[name], outcome.title)
         )
+        self._set_conditions(reasons, "False", "Quarantined")
         for name in changed:
             self._record(name, outcome, "Warning", "Quarantined", reasons[name])
         return bool(changed)
 
     def revoke(self, names: Sequence[str], outcome: Outcome) -> bool:
+        said = "Its certification has expired, or a later run has put it in doubt."
+        self._set_conditions(dict.fromkeys(names, said), "Unknown", "NotCertified")
         return bool(self._edit(names, outcome, lambda _, node: node_marks.revoke(node)))
 
     def release(self, names: Sequence[str], until: float, sealed: Mapping[str, str], outcome: Outcome) -> None:
@@ -81,6 +86,9 @@ class NodeMarks(Marks):
         for name in self._edit(names, outcome, release_unless_doubted):
             if name in repaired:
                 self._record(name, outcome, "Normal", "Recertified", f"It passed run {outcome.run_id}.")
+        stamp = " (simulated)" if outcome.plan.simulated else ""
+        said = f"It passed run {outcome.title}{stamp}, and is certified until {format_time(until)}."
+        self._set_conditions(dict.fromkeys(names, said), "True", "Passed")
 
     def admit_tenant(self, policy: Policy) -> Object:
         if not policy.tenant_kubeconfig:
@@ -110,6 +118,21 @@ class NodeMarks(Marks):
 
         listed = list(names)
         return [name for name, changed in zip(listed, in_parallel(one, listed), strict=True) if changed]
+
+    def _set_conditions(self, messages: Mapping[str, str], status: Status, reason: str) -> None:
+        """The taints and the label are what counts, so credentials that may not write a status only get a warning."""
+        now = format_time(time.time())
+
+        def one(name: str) -> None:
+            address = f"{path('nodes', name=name)}/status"
+            update(self.client, address, lambda node: set_condition(node, status, reason, messages[name], now))
+
+        try:
+            in_parallel(one, list(messages))
+        except ApiError as error:
+            if error.status != 403:
+                raise
+            self.say(f"The condition {CONDITION} is not set: the credentials may not get and update nodes/status")
 
     def _record(self, node: str, outcome: Outcome, kind: str, reason: str, message: str) -> None:
         """Where `kubectl describe node` looks."""

@@ -30,6 +30,7 @@ def standing_of(raw: Object, node: Node, now: float) -> Standing:
         run = None
     return replace(
         Standing.of(node),
+        gated=any(taint["key"] == UNCERTIFIED_TAINT for taint in _taints(raw)),
         labelled=labelled,
         released=labelled and not tainted and is_after(until, now),
         until=until,
