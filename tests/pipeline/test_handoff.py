@@ -112,12 +112,15 @@ def test_three_rechecks_cover_the_idle_nodes_and_a_fourth_gives_way(sixteen, tmp
     assert placed == set(idle)
     sixteen.kubectl("wait", "--for=condition=GPUCertified", "--timeout=0", "nodes", *idle)
 
-    sixteen.fault(*(f"{name}:busy" for name in busy), job_seconds=2)
-    wanted = turns[0][0]
+    sixteen.fault(*(f"{name}:busy" for name in busy), job_seconds=600)
+    wanted, load_first = turns[0][1], document(*CHECKS["spec"]["categories"], category("inventory"))
     with ThreadPoolExecutor() as pool:
-        rechecking = pool.submit(sixteen.recheck, CHECKS, params, max_share=0.25)
-        running = f"labelSelector=readiness.gpu/job&fieldSelector=status.phase%3DRunning,spec.nodeName%3D{wanted}"
-        eventually(lambda: sixteen.list("pods", running))
+        rechecking = pool.submit(sixteen.recheck, load_first, params, max_share=0.25)
+        running = "labelSelector=readiness.gpu/job&fieldSelector=status.phase%3DRunning"
+        eventually(
+            lambda: sum(pod["status"]["containerStatuses"][0]["ready"] for pod in sixteen.list("pods", running)) == 4
+        )
+        sixteen.fault(*(f"{name}:busy" for name in busy))  # later jobs end at once
         container = tenants[0]["spec"]["containers"][0] | {"volumeMounts": []}
         spec = {"nodeSelector": {"kubernetes.io/hostname": wanted}, "tolerations": [{"operator": "Exists"}]}
         began = time.monotonic()
@@ -126,9 +129,11 @@ def test_three_rechecks_cover_the_idle_nodes_and_a_fourth_gives_way(sixteen, tmp
         eventually(lambda: sixteen.api.call("GET", f"{pods}/urgent")["status"]["phase"] == "Running")
         print(f"The tenant's pod ran after {time.monotonic() - began:.1f} s")
         reply = rechecking.result()
+    print(*reply["lines"], sep="\n")
     sixteen.api.call("DELETE", f"{pods}/urgent", {"gracePeriodSeconds": 0})
     assert sixteen.list("events", "fieldSelector=reason%3DPreempted")
-    assert (reply["yielded_nodes"], reply["renewed_nodes"], reply["trouble"]) == ([wanted], turns[0][1:], "")
+    assert (reply["yielded_nodes"], reply["trouble"]) == ([wanted], "")
+    assert reply["renewed_nodes"] == [name for name in turns[0] if name != wanted]
     assert (reply["failed_nodes"], reply["suspect_nodes"], sixteen.released()) == ([], [], idle)
 
     assert sixteen.play("history", **params).code == 0

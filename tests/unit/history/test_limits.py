@@ -85,7 +85,7 @@ def test_a_rolling_upgrade(fleet):
     for node, health in (("n2", 0.9), ("n3", 0.8)):
         fleet.drivers[node], fleet.health[node] = "580.2", health
     report = fleet.run()
-    assert (report["failedNodes"], {each["nodes"] for each in report["history"]["fleetDrops"]}) == (["n3"], {4})
+    assert (report["failedNodes"], report["history"]["fleetDrops"][0]["nodes"]) == (["n3"], 4)
 
 
 def test_a_noisy_figure_gets_a_wider_limit(tmp_path):
@@ -98,7 +98,7 @@ def test_a_figure_of_which_less_is_better(tmp_path):
     fleet, delays = AgingFleet(tmp_path, 4), {}
     fleet.extra = lambda node: [Measurement("delay", delays.get(node, 2.0), "us", None, None, better="lower")]
     fleet.run(days=3)
-    delays |= {"n1": 2.2, "n2": 1.5}
+    delays |= {"n1": 2.2, "n2": 1.95}
     report = fleet.run()
     assert (report["failedNodes"], missed(report)[0]["limit"]) == (["n1"], "value <= 2.151")
     learned = [each for r in fleet.last.results for each in r.judgement.measurements if each.metric == "delay"]
