@@ -54,20 +54,21 @@ def write_reports(outcome: Outcome, folder: Path) -> bool:
     if not _holds(folder / REPORT_JSON, _encoded(texts[REPORT_JSON])):  # these are then of another run
         put_aside(folder)
     changes = [not (folder / path).exists() and write(folder / path, excerpt(log)) for path, log in logs.items()]
-    changes += _write_tickets(outcome, report, folder)
+    tickets = _write_tickets(outcome, report, folder)
     changes += [write(folder / name, text) for name, text in texts.items()]
     if outcome.run_id and outcome.ended:
-        changes.append(replace_file(folder / BUNDLE, lambda into: pack(report, folder, [*texts, *logs], into)))
-    return any(changes)
+        changes.append(replace_file(folder / BUNDLE, lambda into: pack(report, folder, [*texts, *logs, *tickets], into)))
+    return any(changes) or any(tickets.values())
 
 
-def _write_tickets(outcome: Outcome, report: dict[str, Any], folder: Path) -> list[bool]:
-    changes = []
+def _write_tickets(outcome: Outcome, report: dict[str, Any], folder: Path) -> dict[str, bool]:
+    """Return each file, and whether it changed."""
+    changes = {}
     for ticket in write_up(outcome, report):
         for copy, log in ticket.evidence.items():
             with (folder / log).open("rb") as stream:
-                changes.append(replace_file(folder / copy, functools.partial(shutil.copyfileobj, stream)))
-        changes.append(write(folder / ticket.path, ticket.text))
+                changes[copy] = replace_file(folder / copy, functools.partial(shutil.copyfileobj, stream))
+        changes[ticket.path] = write(folder / ticket.path, ticket.text)
     return changes
 
 

@@ -86,7 +86,9 @@ argument_specs:
         description: Instead, catalog entries as C(domain/variant), in a list or separated by commas.
         type: raw
       certify_suite:
-        description: Instead, V(smoke), V(acceptance), V(burn_in) or a suite of your own. With none of the four, V(smoke) runs.
+        description: >-
+          Instead, V(smoke), V(acceptance), V(burn_in), V(recheck) or a suite of your own. With none of the four,
+          V(smoke) runs.
         type: str
       certify_expect: &expect
         description: >-

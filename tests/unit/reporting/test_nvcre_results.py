@@ -94,9 +94,9 @@ REPORT = {
 }
 ADDED = {
     "": "formatVersion simulated namespace runId startedAt endedAt scheduler launcher nodes fabricFaults fabric notes "
-    "suite findings heldNodes",
+    "suite findings heldNodes history",
     ".categories": "measurements isolationRounds images sweep overrides testType goodput interruptions trials "
-    "unrepeatedFailures fabric",
+    "unrepeatedFailures fabric gpusPerNode settingsDigest",
     ".categories.failedGroups": "message evidence",
 }
 NODES = [node(f"n{index}", labels={"topology.kubernetes.io/rack": "ab"[index // 2]}) for index in range(4)]
