@@ -9,23 +9,27 @@ formatVersion: 1
 #   matmulShare  of the peak, which a sound GPU sustains. It is two thirds of the best published product, so that a
 #                GPU at half its healthy speed fails. Those are, in TFLOP/s: A100 SXM 271, A100 PCIe 253, H100 and H200
 #                SXM 795, GH200 829, B200 1745, B300 1769, GB200 1822 and GB300 1850.
+#   hpl      TFLOP/s of each GPU in NVIDIA's HPL. Published runs give 17.0 on one A100, 42.1 on 8 GH200 and 46.4 on
+#            2 H200, and H100 SXM has the same FP64 peak as those two. For B200 and GB200 no run was found, so they have
+#            three quarters of their FP64 peaks of 37 and 40.
 # Peaks and products: stas00/ml-engineering, compute/accelerator/README.md, and for GB300,
 # Azure/ai-infrastructure-on-azure. Links: ml-engineering's network/README.md, and for H100 PCIe,
 # Azure/azurehpc-health-checks#162. A GPU without `tflops` needs certify_expect.gpu_tflops.
 cards:
   A100 SXM 40 GB:
-    {pattern: A100.SXM4.40GB, tflops: 312, matmulShare: 0.58, memory: 1600, nvlinks: 12, nvlinkSpeed: 25, lanes: 16}
+    {pattern: A100.SXM4.40GB, tflops: 312, matmulShare: 0.58, memory: 1600, nvlinks: 12, nvlinkSpeed: 25, lanes: 16, hpl: 17}
   A100 SXM 80 GB:
-    {pattern: A100.SXM4.80GB, tflops: 312, matmulShare: 0.58, memory: 2000, nvlinks: 12, nvlinkSpeed: 25, lanes: 16}
+    {pattern: A100.SXM4.80GB, tflops: 312, matmulShare: 0.58, memory: 2000, nvlinks: 12, nvlinkSpeed: 25, lanes: 16, hpl: 17}
   A100 PCIe: {pattern: '(?i)A100.*PCIe', tflops: 312, matmulShare: 0.54, nvlinks: 12, nvlinkSpeed: 25, bridged: true}
   H100 SXM:
-    {pattern: 'H100.(80GB.HBM3|SXM)', tflops: 989, matmulShare: 0.54, memory: 3350, nvlinks: 18, nvlinkSpeed: 25, lanes: 16}
+    {pattern: 'H100.(80GB.HBM3|SXM)', tflops: 989, matmulShare: 0.54, memory: 3350, nvlinks: 18, nvlinkSpeed: 25, lanes: 16, hpl: 42}
   H200 SXM:
-    {pattern: '\bH200(?!.NVL)', tflops: 989, matmulShare: 0.54, memory: 4800, nvlinks: 18, nvlinkSpeed: 25, lanes: 16}
-  GH200: {pattern: '\bGH200', tflops: 989, matmulShare: 0.56}
-  B200: {pattern: '\bB200', tflops: 2250, matmulShare: 0.52, memory: 8000, nvlinks: 18, nvlinkSpeed: 50, lanes: 16}
+    {pattern: '\bH200(?!.NVL)', tflops: 989, matmulShare: 0.54, memory: 4800, nvlinks: 18, nvlinkSpeed: 25, lanes: 16, hpl: 42}
+  GH200: {pattern: '\bGH200', tflops: 989, matmulShare: 0.56, hpl: 42}
+  B200:
+    {pattern: '\bB200', tflops: 2250, matmulShare: 0.52, memory: 8000, nvlinks: 18, nvlinkSpeed: 50, lanes: 16, hpl: 28}
   B300: {pattern: '\bB300', tflops: 2250, matmulShare: 0.52, nvlinks: 18, nvlinkSpeed: 50}
-  GB200: {pattern: '\bGB200', tflops: 2500, matmulShare: 0.49, memory: 8000, nvlinks: 18, nvlinkSpeed: 50}
+  GB200: {pattern: '\bGB200', tflops: 2500, matmulShare: 0.49, memory: 8000, nvlinks: 18, nvlinkSpeed: 50, hpl: 30}
   GB300: {pattern: '\bGB300', tflops: 2500, matmulShare: 0.49, nvlinks: 18, nvlinkSpeed: 50}
   # No product is published for these. They get half the power of a GPU on a board, and have the general share.
   H100 PCIe: {pattern: H100.PCIe, tflops: 756, memory: 2000, nvlinks: 12, nvlinkSpeed: 25, bridged: true}
@@ -53,5 +57,6 @@ limits:
   railGap: 0.25
   railShare: 0.65  # of the port's rate, or of what the GPU's PCIe link carries; NCCL gets 0.92 (nccl-tests#267)
   storageGap: 0.4  # between two clients, each with the file system to itself; other users may share it
+  hplShare: 0.67
   sramErrors: 4  # uncorrectable, in a GPU's life; stas00/ml-engineering, compute/accelerator/nvidia/debug.md
   remappedRows: 10  # for correctable errors; SuperBench (arXiv 2402.06194) found most nodes above it slow

@@ -10,7 +10,8 @@ cuda:
   'nvidia/pytorch:(2[34]\.\d\d|25\.0[1-6])-': 12
   'nvidia/pytorch:(25\.(0[89]|1\d)|26\.\d\d)-': 13
   'cutlass-gemm:v0\.13\.': 13
-  'nccl-tests:cuda12\.': 12
+  'nccl-tests:(cuda)?12\.': 12
+  'hpc-benchmarks:(24\.\d\d|25\.0[1-6])': 12
   'nccl-tests:cuda13\.': 13
 
 # The oldest driver branch that runs each major version of CUDA.

@@ -50,9 +50,7 @@ def within(device: Device) -> float:
 
 def move_near(address: str) -> None:
     """Pinned memory comes from the socket that the process runs on, and the far socket's is slower."""
-    spans = [span.split("-") for span in machine.read(machine.pci_folder(address) / "local_cpulist").split(",") if span]
-    near = {cpu for span in spans for cpu in range(int(span[0]), int(span[-1]) + 1)}
-    if allowed := near & os.sched_getaffinity(0):
+    if allowed := machine.cpus_near(machine.pci_folder(address)) & os.sched_getaffinity(0):
         os.sched_setaffinity(0, allowed)
 
 

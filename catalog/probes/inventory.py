@@ -22,7 +22,6 @@ _LEFT_OUT = ("supported_clocks", "processes", "accounted_processes")
 # Lines are chosen by their sender alone. The rest of the host's log is not for a tenant to read.
 _OF_THE_DRIVERS = re.compile(r"(?i)nvrm|nvidia|nvswitch|nvlink|xid")
 _STAMP = re.compile(r"\[\s*(\d+\.\d+)\]")
-_COUNTERS = ("link_downed", "link_error_recovery", "symbol_error", "port_rcv_errors")
 _READ_ALL, _BUFFER_SIZE = 3, 10  # of syslog(2); neither consumes the log
 _START_CUDA = """
 import ctypes
@@ -75,7 +74,6 @@ def ports() -> None:
     found = machine.ports()
     # Virtual functions come and go with pods, so they count only where nothing else is to be seen.
     for port in [port for port in found if not (port.adapter / "device/physfn").exists()] or found:
-        counters = {name: read(port.folder / "counters" / name) for name in _COUNTERS}
         OUT.say(
             "port",
             name=port.name,
@@ -85,7 +83,7 @@ def ports() -> None:
             firmware=read(port.adapter / "fw_ver"),
             guid=read(port.adapter / "node_guid"),
             device=(port.adapter / "device").resolve().name,
-            counters={name: int(value) for name, value in counters.items() if value.isdecimal()},
+            counters=port.counters,
         )
     if not found:
         OUT.say("unread", what="RDMA ports", why="sysfs shows none")

@@ -12,6 +12,7 @@ from pathlib import Path
 SYS = Path("/sys")
 _GKE_TOOLS = "/usr/local/nvidia/bin"
 _PATIENCE = 60
+_COUNTERS = ("link_downed", "link_error_recovery", "symbol_error", "port_rcv_errors")
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,11 @@ class Port:
         rate = re.match(r"[\d.]+", read(self.folder / "rate"))  # "400 Gb/sec (4X NDR)"
         return float(rate[0]) if rate else 0
 
+    @property
+    def counters(self) -> dict[str, int]:
+        texts = {name: read(self.folder / "counters" / name) for name in _COUNTERS}
+        return {name: int(text) for name, text in texts.items() if text.isdecimal()}
+
 
 def read(file: Path) -> str:
     try:
@@ -58,6 +64,11 @@ def ports() -> list[Port]:
 def pci_folder(address: str) -> Path:
     """nvidia-smi gives the domain eight digits, and sysfs four."""
     return SYS / "bus/pci/devices" / address.lower()[-12:]
+
+
+def cpus_near(device: Path) -> set[int]:
+    spans = [span.split("-") for span in read(device / "local_cpulist").split(",") if span]
+    return {cpu for span in spans for cpu in range(int(span[0]), int(span[-1]) + 1)}
 
 
 def run(*command: str) -> Answer:

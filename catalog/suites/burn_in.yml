@@ -8,6 +8,12 @@ checks:
   - entry: compute/matmul
     options: {exitDurationMins: 1380}
     time: 20m
+  - entry: compute/silent-corruption
+    options: {exitDurationMins: 1380}
+    time: 7m
+    added: true
+  - entry: compute/hpl
+    added: true
   - entry: diagnostics/dcgm-level4
   - entry: compute/cutlass-gemm
   - entry: communication/nccl-loopback-nvswitch

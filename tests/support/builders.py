@@ -11,7 +11,7 @@ from ansible_collections.readiness.gpu.plugins.plugin_utils.catalog import read_
 
 CATALOG_DATA = read_catalog()
 CATALOG = load_catalog(CATALOG_DATA)
-_NEED_MORE_THAN_GPUS = ("storage/",)
+_NEED_MORE_THAN_GPUS = ("storage/", "network/")
 FOR_ANY_GPU = [
     name
     for name, entry in CATALOG.checks.items()

@@ -39,6 +39,7 @@ class Draft:
     architecture: str
     request: Request
     catalog: Catalog
+    uses_images: bool = True  # False: the hosts' own programs run
 
 
 class Kind:

@@ -18,6 +18,7 @@ class Card(Model):
     memory: float | None = None
     nvlinks: int | None = None
     nvlink_speed: float = 0
+    hpl: float = 0
     bridged: bool = False
     lanes: int | None = None
     ecc_optional: bool = False
@@ -40,6 +41,7 @@ class Limits(Model):
     # A run that began before the catalog had these has no use for them.
     copy_share: float = 0
     storage_gap: float = 0
+    hpl_share: float = 0
 
 
 class Cards(Model):

@@ -174,6 +174,7 @@ class _Builder:
             architecture=screened.architecture,
             request=site.inputs.request,
             catalog=site.inputs.catalog,
+            uses_images=self.tailoring.uses_images,
         )
 
     def _env(self, *, one_node: bool) -> dict[str, str]:

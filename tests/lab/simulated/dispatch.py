@@ -11,6 +11,7 @@ from lab.api import Json
 from lab.simulated import (
     dcgmi,
     gemm,
+    hpl,
     images,
     megatron,
     mpirun,
@@ -212,6 +213,11 @@ class Process:
             run = nccl_tests.run(self.world.met_by([host]), benchmark, [host], 1, self.world.dice([host]))
         elif command := probes.find(words):
             return await self._probe(command)
+        elif hpl.SCRIPT in words:
+            await self._open(hpl.SCRIPT)
+            run = hpl.run(
+                self.world.met_by([host]), words[words.index(hpl.SCRIPT) + 1 :], host, self.world.dice([host])
+            )
         elif command := dcgmi.find(words):
             run = dcgmi.run(self.world.planted.at(host.node), command, host)
         elif any(word in (gemm.ENTRY_POINT, PurePosixPath(gemm.ENTRY_POINT).name) for word in words):

@@ -9,6 +9,7 @@ from ...documents.standards import Action
 from ...model.assessment import Details, Inventory, Symptom, gpu_name
 from ...model.plan import Plan
 from ...model.results import JobResult
+from ..shared.links import find_link_errors
 from ..shared.probe_comparison import assessment_of, reassessed
 from ..shared.symptoms import of_link
 
@@ -17,8 +18,6 @@ _FAILING: dict[str, Action] = {
     "uncorrectable ECC errors": "reset",
     "remapped rows": "reset",
     "microseconds of hardware slowdown": "replace",
-    "link_downed": "replace",
-    "link_error_recovery": "replace",
 }
 
 
@@ -47,9 +46,7 @@ def changes(node: str, before: Inventory, after: Inventory) -> Iterator[Symptom]
                 f"{name} was up at {was.gbps:g} Gb/s before the load, and is {now.state} at {now.gbps:g} after it."
             )
             yield of_link(node, was.name, message)
-        for growth, action in _growth(was.counters, now.counters if now else {}):
-            message = f"{name}: {growth}"
-            yield of_link(node, was.name, message) if action else Symptom(node, message, nic=was.name)
+        yield from find_link_errors(node, was.name, was.counters, now.counters if now else {})
 
 
 def _growth(before: Mapping[str, int], after: Mapping[str, int]) -> Iterator[tuple[str, Action | None]]:

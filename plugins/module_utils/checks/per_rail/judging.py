@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from ...errors import counted
 from ...limits.peers import floor_among
 from ...logs.probes import Rail, RailEnd, Start
 from ...model.assessment import Assessment, Details, Symptom
 from ...model.measurement import Measurement
 from ..shared.bus_bandwidth import ALL_REDUCE, bus_bandwidth
-from ..shared.symptoms import CABLE, Probed, of_link, shortfall
+from ..shared.links import find_bad_ports, name_end
+from ..shared.symptoms import CABLE, Probed, shortfall
 
 METRIC = "railBusGBps"
 
 
 def assess(job: Probed) -> Assessment:
     rails, start = job.scan.all(Rail), job.scan.first(Start)
-    symptoms = [symptom for rail in rails for symptom in _ports(rail)]
-    live = [rail for rail in rails if not any(_ports(rail))]
+    symptoms = [symptom for rail in rails for symptom in find_bad_ports(rail.ends)]
+    live = [rail for rail in rails if not any(find_bad_ports(rail.ends))]
     speeds = {rail.rail: speed for rail in live if (speed := _speed(rail)) is not None}
     # Rails that NCCL chooses for itself may be TCP, whose speed varies far more.
     named = all(end.nic for rail in rails for end in rail.ends)
@@ -52,13 +51,9 @@ def _gap(job: Probed) -> float:
     return max(job.limits.rail_gap, job.limits.peer_gap)
 
 
-def _part(end: RailEnd) -> str:
-    return f"NIC {end.nic}" if end.nic else f"GPU {end.gpu}"
-
-
 def _name(rail: Rail) -> str:
     """It names no node, since either end may be the faulty one."""
-    parts = list(dict.fromkeys(map(_part, rail.ends)))
+    parts = list(dict.fromkeys(map(name_end, rail.ends)))
     return f"The rail of {parts[0]}" if len(parts) == 1 else f"The rail between {' and '.join(parts)}"
 
 
@@ -74,18 +69,8 @@ def _usual(job: Probed, among: float) -> float:
 
 def _lead(end: RailEnd, trouble: str, details: Details) -> Symptom:
     """Without a NIC's name, its GPU shows which link is meant. That GPU is not the faulty part."""
-    subject = f"Its {_part(end)}" if end.nic else f"The network link of its {_part(end)}"
+    subject = f"Its {name_end(end)}" if end.nic else f"The network link of its {name_end(end)}"
     return Symptom(end.node, f"{subject} {trouble}. {CABLE}", "replace", nic=end.nic, details=details)
-
-
-def _ports(rail: Rail) -> Iterator[Symptom]:
-    best = max((end.gbps for end in rail.ends if end.state == "ACTIVE"), default=0)
-    for end in rail.ends:
-        if end.state != "ACTIVE":
-            yield of_link(end.node, end.nic, f"{_part(end)} is {end.state}, where its peer's is up.")
-        elif end.gbps < best:
-            message = f"{_part(end)} is up at {end.gbps:g} Gb/s, where its peer's has {best:g}."
-            yield of_link(end.node, end.nic, message)
 
 
 def _speed(rail: Rail) -> float | None:
