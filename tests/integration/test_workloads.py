@@ -17,8 +17,8 @@ SWEEP = {"binary": "/usr/local/bin/all_reduce_perf_mpi", "mpirunPath": "/usr/loc
 
 
 def test_every_entry_passes_as_a_plain_job(fleet):
-    report = fleet.certify(categories=FOR_ANY_GPU, launcher="job")
-    assert [check["status"] for check in report["categories"]] == ["Succeeded"] * len(FOR_ANY_GPU)
+    report = fleet.certify(categories=[*FOR_ANY_GPU, "compute/hpl"], launcher="job")
+    assert [check["status"] for check in report["categories"]] == ["Succeeded"] * (len(FOR_ANY_GPU) + 1)
     assert report["result"] == "PASSED"
 
 

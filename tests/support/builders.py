@@ -11,11 +11,9 @@ from ansible_collections.readiness.gpu.plugins.plugin_utils.catalog import read_
 
 CATALOG_DATA = read_catalog()
 CATALOG = load_catalog(CATALOG_DATA)
-_NEED_MORE_THAN_GPUS = ("storage/", "network/")
+_NOT_FOR_ALL = ("storage/", "network/", "compute/hpl")
 FOR_ANY_GPU = [
-    name
-    for name, entry in CATALOG.checks.items()
-    if not (entry.needs_nvlink_racks or name.startswith(_NEED_MORE_THAN_GPUS))
+    name for name, entry in CATALOG.checks.items() if not (entry.needs_nvlink_racks or name.startswith(_NOT_FOR_ALL))
 ]
 # No figure can be derived for a network of unknown speed, so a run there passes only with this.
 OVER_TCP = {"thresholds": {"busBandwidthGBps": "value > 0.0001"}}

@@ -97,7 +97,9 @@ def assess(job: Probed) -> Assessment:
     rails, runs, start = job.scan.all(CountedRail), job.scan.all(Run), job.scan.first(Start)
     if start and not start.rails:
         return Assessment(gap="Some node of the job sees no InfiniBand or RoCE device. Give the job the RDMA NICs.")
-    symptoms, leads, failures, gaps, trials = [], [], [], [], []
+    symptoms: list[Symptom] = []
+    gaps: list[str] = []
+    leads, failures, trials = [], [], []
     for rail in rails:
         own = [_hold(job, rail, run) for run in runs if run.rail == rail.rail]
         trials += own
