@@ -57,7 +57,9 @@ def write_reports(outcome: Outcome, folder: Path) -> bool:
     tickets = _write_tickets(outcome, report, folder)
     changes += [write(folder / name, text) for name, text in texts.items()]
     if outcome.run_id and outcome.ended:
-        changes.append(replace_file(folder / BUNDLE, lambda into: pack(report, folder, [*texts, *logs, *tickets], into)))
+        changes.append(
+            replace_file(folder / BUNDLE, lambda into: pack(report, folder, [*texts, *logs, *tickets], into))
+        )
     return any(changes) or any(tickets.values())
 
 

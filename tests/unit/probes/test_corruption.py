@@ -41,6 +41,11 @@ def test_a_gpu_is_named_only_if_the_others_copy_well_among_themselves():
     assert named(slowed(200, lambda *_: True).faults) == [(NODE, None, "reboot")]
 
 
+@pytest.mark.parametrize(("link", "speed", "faults"), [("NV6", 130, 0), ("SYS", 50, 1)])
+def test_a_board_is_held_to_the_nvlinks_of_each_pair_and_may_not_go_without(link, speed, faults):
+    assert len(Logged("copies").changing("copy", None, link=link, speed=speed).assessed(bandwidth=0).faults) == faults
+
+
 def test_pcie_has_a_limit_only_once_it_is_stated():
     assert {each.limit for each in slowed(5, lambda *_: True, "l40s").measurements} == {None}
     assert "fails 'value >= 20'" in slowed(5, lambda *_: True, "l40s", bandwidth=20).faults[0].message

@@ -100,6 +100,15 @@ def test_a_bad_cable_is_traced_to_its_nic(fault):
     assert (parts(report), verdicts(report).count("passed")) == ({"n2": ("replace", "mlx5_1")}, 4)
 
 
+def test_a_gpu_is_not_blamed_for_a_link_that_host_memory_only_just_passes():
+    def marginal(record):
+        return json.loads(json.dumps(record).replace(" 390 ", " 230 " if record.get("gpu_at") else " 245 "))
+
+    text = "\n".join(json.dumps(marginal(json.loads(line))) for line in log(["n0", "n1"]).splitlines())
+    judgement = judge(planned(), Ending("exited", exit_code=0), text)
+    assert (judgement.status, judgement.culprits) == ("failed", set())
+
+
 def test_a_perftest_without_cuda_proves_nothing():
     report = report_of(planned(4), lambda names: log(names, gpu_says=" Unsupported memory type"))
     assert (set(verdicts(report)), "built with CUDA" in report["failureReason"]) == ({"untested"}, True)

@@ -78,9 +78,8 @@ def _measure(job: Probed, card: Card, copy: Copy, copies: Sequence[Copy]) -> Mea
     speed = Measurement("peerCopyGBps", copy.speed, "GB/s", None, None, gpu=copy.source, basis=str(copy))
     if job.on_cpu:
         return speed
-    # The GPUs of a board are held to all of its NVLinks, whatever the driver says joins them.
     bonded = re.fullmatch(r"NV(\d+)", copy.link)
-    links = card.nvlinks if card.nvlinks and not card.bridged else int(bonded[1]) if bonded else 0
+    links = int(bonded[1]) if bonded else _count_due_links(card, job.gpus)
     figure, share, source = links * card.nvlink_speed, job.limits.copy_share, counted(links, "NVLink")
     if stated := CopySettings.model_validate(job.settings).bandwidth:
         figure, share, source = stated, job.standards.stated.share, "settings.bandwidth"
@@ -93,6 +92,12 @@ def _measure(job: Probed, card: Card, copy: Copy, copies: Sequence[Copy]) -> Mea
         floor = float(f"{floor_among(alike, gap, DEVIATIONS):.4g}")
         speed = replace(speed, comparisons=[Comparison("peers", floor, copy.speed >= floor)])
     return replace(speed, better="higher" if bonded else None)
+
+
+def _count_due_links(card: Card, gpus: int) -> int:
+    """The GPUs of a board owe each other NVLinks, whatever the driver says. A board of four may have no switch."""
+    links = 0 if card.bridged else card.nvlinks or 0
+    return links if gpus > 4 else links // 3
 
 
 def _missed(speed: Measurement) -> bool:

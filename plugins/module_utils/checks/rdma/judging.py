@@ -105,8 +105,8 @@ def assess(job: Probed) -> Assessment:
         trials += own
         symptoms += find_bad_ports(rail.ends)
         symptoms += [each for end in rail.ends for each in find_link_errors(end.node, end.nic, end.before, end.after)]
-        if bad := next((each for each in own if each.trouble and not each.run.gpu_at), None):
-            says = f"{bad.trouble} between host memories."
+        if bad := next((each for each in own if each.trouble and _is_of_the_link(job, each, own)), None):
+            says = f"{bad.trouble}." if bad.run.gpu_at else f"{bad.trouble} between host memories."
             failures.append(f"The rail of NIC {bad.subject.nic} {says}")
             details = Details(advice=CABLE, measurement=bad.measurement)
             leads += [
@@ -161,6 +161,15 @@ def _find_floor(job: Probed, settings: RdmaSettings, end: CountedEnd, *, through
             f"the {job.nic_cap:g} GB/s that {'its' if through_gpu else 'a'} GPU's link carries",
         )
     return float(f"{figure * share:.3g}"), f"{share:.0%} of {source}"
+
+
+def _is_of_the_link(job: Probed, trial: Trial, trials: Sequence[Trial]) -> bool:
+    """A GPU that misses the limit which host memory only just meets is no worse than the link."""
+    if not (trial.run.gpu_at and (value := trial.run.value)):
+        return not trial.run.gpu_at
+    hosts = [each.run.value for each in trials if each.run.test == trial.run.test and not each.run.gpu_at]
+    ratios = [host / value if trial.run.test == "latency" else value / host for host in hosts if host]
+    return max(ratios, default=1) > 1 - job.limits.rail_gap
 
 
 def _find_gpudirect_faults(trials: Sequence[Trial]) -> Iterator[Symptom]:

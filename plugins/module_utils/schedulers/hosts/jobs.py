@@ -106,7 +106,8 @@ class HostJobs(Jobs):
 
     def start_command(self, job: ActiveJob) -> list[str]:
         check, group = self.plan.locate(job.key)
-        places = {SCRIPTS: f"{self.run_folder}/scripts", CHECKPOINTS: self._checkpoints(job)}
+        places = {SCRIPTS: f"{self.run_folder}/scripts"}
+        places |= {CHECKPOINTS: self._checkpoints(job)} if check.workload.checkpoints else {}
         places |= {FOLDER: check.workload.folder.path} if check.workload.folder else {}
         words = [
             next((own + word.removeprefix(usual) for usual, own in places.items() if word.startswith(usual)), word)
