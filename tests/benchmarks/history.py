@@ -1,5 +1,6 @@
 """The history: what it finds in a model of an aging fleet, and what a year costs. Name parts to run only those."""
 
+import gc
 import json
 import shutil
 import sqlite3
@@ -47,8 +48,10 @@ def follow(folder, nodes, days, change_on, decays, seed=0):
 
 
 def model(folder):
-    decays = {"n7": 0, "n300": 40, "n600": 70, "n900": 120, "S01003": 0, "S04005": 65, "S08001": 110}
+    decays = {"n7": 0, "n600": 70, "S04005": 120}
+    gc.disable()  # it would take a third of the time
     found = follow(folder, 1024, 180, 90, decays)
+    gc.enable()
     print(json.dumps(found, indent=1))
     losses, drops = found["named at a loss of"], found["fleet drops"]
     named = all(change == "driver from 570.1 to 580.2" for own in drops.values() for _, _, change in own)

@@ -137,3 +137,18 @@ def test_only_the_kernel_log_is_read_as_root_and_an_unreachable_host_is_not_blam
     )
     assert played.verdicts == {NODES[0]: "passed", NODES[1]: "passed", "locked-out": "untested"}
     assert ["Xids" in str(node.get("unread")) for node in played.report["nodes"][:2]] == [False, True]
+
+
+def test_a_recheck_renews_idle_nodes_and_gives_way_to_a_slurm_job(slurm):
+    slurm.user = "root"  # one of Slurm's administrators
+    assert slurm.recheck(document(SWEEP, **OVER_TCP), {"isolate": False})["renewed_nodes"] == NODES[:2]
+    slurm.recheck(ENDLESS, {"isolate": False, "until": "all-reduce.*waiting for the test to finish"})
+    tenant = f"sbatch --parsable -p batch -w {NODES[2]} --exclusive -D / -o /dev/null --wrap 'sleep 600'"
+    try:
+        job = slurm.shell("login", tenant, "tester").strip()
+        reply = slurm.recheck(ENDLESS, {"isolate": False})
+        assert eventually(lambda: slurm.shell("login", f"squeue -h -j {job} -o %T").strip() == "RUNNING")
+    finally:
+        slurm.shell("login", "scancel --user=tester")
+    assert (reply["yielded_nodes"], reply["trouble"], reply["suspect_nodes"]) == (NODES[2:], "", [])
+    assert eventually(lambda: slurm.leftovers() == [])

@@ -4,6 +4,7 @@ import copy
 import random
 from dataclasses import replace
 
+from ansible_collections.readiness.gpu.plugins.module_utils.checks.judging import compare_jobs
 from ansible_collections.readiness.gpu.plugins.module_utils.history.adding import add_run
 from ansible_collections.readiness.gpu.plugins.module_utils.history.database import Database
 from ansible_collections.readiness.gpu.plugins.module_utils.history.recall import recall
@@ -12,10 +13,12 @@ from ansible_collections.readiness.gpu.plugins.module_utils.model.assessment imp
 from ansible_collections.readiness.gpu.plugins.module_utils.model.measurement import Measurement
 from ansible_collections.readiness.gpu.plugins.module_utils.model.results import Judgement
 from ansible_collections.readiness.gpu.plugins.module_utils.reports.results_file import build_report
+from ansible_collections.readiness.gpu.plugins.module_utils.verdicts.outcome import Outcome
 
 from .builders import category, document, plan
 from .courses import carried_out, measured
 from .outputs import EXPECT, machines
+from .results import result
 
 DAY, FIRST_DAY = 86400, 1_767_225_600
 CHECKS = document(category("inventory"), category("matmul"), category("nccl-loopback-nvswitch"))
@@ -45,7 +48,19 @@ class AgingFleet:
         return FIRST_DAY + self.day * DAY
 
     def outcome(self, nodes=None):
-        ended = carried_out(self.plan(nodes), {"all": self._judged})
+        """The engine judges all jobs anew at each move, so it takes over only on a day on which one has failed."""
+        made, first = self.plan(nodes), {}
+        for index, check in enumerate(made.checks):
+            for number, group in enumerate(check.groups):
+                judgement = self._judged(check, group.nodes)
+                first[check.entry, *group.nodes] = replace(result(number, check=index), judgement=judgement)
+        ended = Outcome(made, compare_jobs(made, list(first.values())), "", 0, 0, None)
+
+        def judged(check, nodes):
+            return self._judged(check, nodes) if check.stage else first[check.entry, *nodes].judgement
+
+        if any(each.judgement.status != "passed" for each in ended.results):
+            ended = carried_out(made, {"all": judged})
         return replace(ended, run_id=f"day{self.day}", started=self.now, ended=self.now + 600)
 
     def run(self, nodes=None, days=1):

@@ -50,7 +50,7 @@ def _insert(db: sqlite3.Connection, report: RunReport) -> int | None:
     db.executemany(
         "INSERT INTO verdicts VALUES (?, ?, ?, ?, ?, ?, ?)",
         (
-            (run, node.name, machine.id, node.verdict, node.reason, message, machine.software["driver"])
+            (run, node.name, machine.id, node.verdict, node.reason, message, machine.versions.driver)
             for node in report.nodes
             for machine, message in [(report.machines[node.name], _stored(node.message, node.verdict != "passed"))]
         ),

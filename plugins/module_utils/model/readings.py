@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from .assessment import Inventory
@@ -42,6 +42,12 @@ class Reading(NamedTuple):
     value: float
 
 
+class Versions(NamedTuple):
+    driver: str
+    firmware: str
+    kernel: str
+
+
 @dataclass(frozen=True)
 class Machine:
     name: str
@@ -73,36 +79,43 @@ class Machine:
         return f"node {_digest([self.id or self.name, *parts])}"
 
     @cached_property
-    def software(self) -> dict[str, str]:
+    def versions(self) -> Versions:
         found = self.inventory or Inventory(None, [], [])
         firmware = {gpu.vbios for gpu in found.gpus} | {port.firmware for port in found.ports}
-        return {
-            "driver": found.driver or self.identity.get("driverLabel", ""),
-            "firmware": ", ".join(sorted(firmware - {""})),
-            "kernel": self.identity.get("kernelVersion", ""),
-        }
+        driver = found.driver or self.identity.get("driverLabel", "")
+        return Versions(driver, ", ".join(sorted(firmware - {""})), self.identity.get("kernelVersion", ""))
 
 
 class Load:
     """One check of a run."""
 
     def __init__(self, entry: str, model: str, gpus: int, job_size: int, facts: Mapping[str, str]) -> None:
-        self._entry, self._model, self._gpus, self._shared, self._facts = entry, model, gpus, job_size > 1, facts
-        self._conditions: dict[tuple[str, ...], str] = {}
+        self._entry, self._model, self._gpus, self._shared = entry, model, gpus, job_size > 1
+        self._facts = tuple(facts.items())
+        self._known: dict[tuple[tuple[str, ...], str, int], tuple[Shape, str]] = {}
 
     def read(
         self, machines: Sequence[Machine], metric: str, value: float, size: int, gpu: int | None, nic: str | None
     ) -> Reading:
-        first, nodes = machines[0], tuple(machine.name for machine in machines)
+        nodes = tuple([machine.name for machine in machines])
+        if not (known := self._known.get(key := (nodes, metric, size))):  # a node's GPUs all share these
+            conditions = _conditions(frozenset(machine.versions for machine in machines), self._facts)
+            known = self._known[key] = self._shape(machines, metric, size), conditions
+        part = _part(machines[0], known[0].gpus, gpu, nic) if len(nodes) == 1 else NO_PART
+        return Reading(*known, part, nodes, value)
+
+    def _shape(self, machines: Sequence[Machine], metric: str, size: int) -> Shape:
+        first, across = machines[0], len({machine.rack for machine in machines}) > 1
         model = first.identity.get("gpuProduct") or self._model
         gpus = self._gpus or int(first.identity.get("gpuCount") or len(first.gpus))
-        across = len(nodes) > 1 and len({machine.rack for machine in machines}) > 1
-        shape = Shape(self._entry, model, gpus, metric, len(nodes), (size * 3 // 2).bit_length(), self._shared, across)
-        if nodes not in self._conditions:
-            software = {name: " and ".join(sorted({m.software[name] for m in machines})) for name in first.software}
-            self._conditions[nodes] = json.dumps({**software, **self._facts}, sort_keys=True)
-        part = _part(first, gpus, gpu, nic) if len(nodes) == 1 else NO_PART
-        return Reading(shape, self._conditions[nodes], part, nodes, value)
+        bits = (size * 3 // 2).bit_length()
+        return Shape(self._entry, model, gpus, metric, len(machines), bits, self._shared, across)
+
+
+@lru_cache(maxsize=256)
+def _conditions(versions: frozenset[Versions], facts: tuple[tuple[str, str], ...]) -> str:
+    joined = [" and ".join(sorted(set(each))) for each in zip(*versions, strict=True)]
+    return json.dumps(dict(zip(Versions._fields, joined, strict=True)) | dict(facts), sort_keys=True)
 
 
 def load_facts(images: Sequence[str], suite: str, settings: str) -> dict[str, str]:
