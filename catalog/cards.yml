@@ -17,14 +17,18 @@ formatVersion: 1
 # Azure/azurehpc-health-checks#162. A GPU without `tflops` needs certify_expect.gpu_tflops.
 cards:
   A100 SXM 40 GB:
-    {pattern: A100.SXM4.40GB, tflops: 312, matmulShare: 0.58, memory: 1600, nvlinks: 12, nvlinkSpeed: 25, lanes: 16, hpl: 17}
+    {pattern: A100.SXM4.40GB, tflops: 312, matmulShare: 0.58, memory: 1600,
+     nvlinks: 12, nvlinkSpeed: 25, lanes: 16, hpl: 17}
   A100 SXM 80 GB:
-    {pattern: A100.SXM4.80GB, tflops: 312, matmulShare: 0.58, memory: 2000, nvlinks: 12, nvlinkSpeed: 25, lanes: 16, hpl: 17}
+    {pattern: A100.SXM4.80GB, tflops: 312, matmulShare: 0.58, memory: 2000,
+     nvlinks: 12, nvlinkSpeed: 25, lanes: 16, hpl: 17}
   A100 PCIe: {pattern: '(?i)A100.*PCIe', tflops: 312, matmulShare: 0.54, nvlinks: 12, nvlinkSpeed: 25, bridged: true}
   H100 SXM:
-    {pattern: 'H100.(80GB.HBM3|SXM)', tflops: 989, matmulShare: 0.54, memory: 3350, nvlinks: 18, nvlinkSpeed: 25, lanes: 16, hpl: 42}
+    {pattern: 'H100.(80GB.HBM3|SXM)', tflops: 989, matmulShare: 0.54, memory: 3350,
+     nvlinks: 18, nvlinkSpeed: 25, lanes: 16, hpl: 42}
   H200 SXM:
-    {pattern: '\bH200(?!.NVL)', tflops: 989, matmulShare: 0.54, memory: 4800, nvlinks: 18, nvlinkSpeed: 25, lanes: 16, hpl: 42}
+    {pattern: '\bH200(?!.NVL)', tflops: 989, matmulShare: 0.54, memory: 4800,
+     nvlinks: 18, nvlinkSpeed: 25, lanes: 16, hpl: 42}
   GH200: {pattern: '\bGH200', tflops: 989, matmulShare: 0.56, hpl: 42}
   B200:
     {pattern: '\bB200', tflops: 2250, matmulShare: 0.52, memory: 8000, nvlinks: 18, nvlinkSpeed: 50, lanes: 16, hpl: 28}
