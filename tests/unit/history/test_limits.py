@@ -1,14 +1,24 @@
 """What is learned from earlier runs, and what is not."""
 
+from dataclasses import replace
+
 import pytest
+from ansible_collections.readiness.gpu.plugins.module_utils.history.adding import add_run
+from ansible_collections.readiness.gpu.plugins.module_utils.history.database import Database
 from ansible_collections.readiness.gpu.plugins.module_utils.history.overview import build_overview
+from ansible_collections.readiness.gpu.plugins.module_utils.history.recall import recall
+from ansible_collections.readiness.gpu.plugins.module_utils.history.run_report import read_run_report
 from ansible_collections.readiness.gpu.plugins.module_utils.journal.format import PLAN
+from ansible_collections.readiness.gpu.plugins.module_utils.limits.learned import held_against_history
 from ansible_collections.readiness.gpu.plugins.module_utils.limits.thresholds import is_limited
 from ansible_collections.readiness.gpu.plugins.module_utils.model.measurement import Measurement
+from ansible_collections.readiness.gpu.plugins.module_utils.reports.results_file import build_report
 from benchmarks.history import follow
 from support.aging import AgingFleet
 from support.courses import CRASH
+from support.outputs import EXPECT
 from support.playbooks import named
+from support.probes import probed
 
 
 @pytest.fixture
@@ -149,3 +159,18 @@ def test_another_machine_of_the_same_name_has_no_offences(fleet):
     fleet.faults.clear()
     fleet.objects[4]["status"]["nodeInfo"]["machineID"] = "another"
     assert fleet.run([f"n{number}" for number in range(6)])["result"] == "PASSED"
+
+
+def test_what_the_probes_report_is_what_a_later_run_is_held_to(tmp_path):
+    checks = ["preflight/inventory", "memory/bandwidth", "compute/matmul", "communication/per-rail"]
+    outcome, database = probed(checks, count=3, expect=EXPECT), Database(tmp_path, False)
+    report = build_report(outcome)
+    for number in range(3):
+        add_run(database, read_run_report(report | {"runId": f"run{number}"}, "report"))
+    plan = replace(outcome.plan, past=recall(database, outcome.plan, 0, 3600, None))
+    own = [each for each in held_against_history(plan, outcome.results) if not plan.checks[each.key.check].stage]
+    figures = [each for result in own for each in result.judgement.measurements if each.better]
+    assert {"matmulTFLOPS", "deviceMemoryGBps", "railBusGBps"} <= {each.metric for each in figures}
+    assert [m for m in figures if "history" not in (m.origin, *(each.origin for each in m.comparisons))] == []
+    assert {result.judgement.status for result in own} == {"passed"}
+    assert max(len(norm.parts) for norm in plan.past.norms.values()) == 3 * 8
