@@ -45,7 +45,8 @@ def tagged(*tags: str) -> list[int]:
 def stop(*tags: str) -> bool:
     """Return whether they have all gone."""
     for number, seconds in ((signal.SIGTERM, GRACE_SECONDS), (signal.SIGKILL, 2)):
-        give_up_at, told = time.monotonic() + seconds, set()
+        give_up_at = time.monotonic() + seconds
+        told: set[int] = set()
         while (left := tagged(*tags)) and time.monotonic() < give_up_at:
             for pid in set(left) - told:
                 with contextlib.suppress(OSError):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
@@ -26,9 +27,9 @@ class _Part(BaseModel):
 
 class Measured(_Part):
     metric: str
-    value: Annotated[float, Field(allow_inf_nan=False)]
+    value: float
     unit: str
-    nodes: Annotated[list[str], Field(min_length=1)]
+    nodes: list[str]
     limit: str | None = None
     limit_origin: str = "none"
     passed: bool | None = None
@@ -163,7 +164,8 @@ class RunReport(_Part):
             entry += f" #{seen[entry, category.gpu]}" if seen[entry, category.gpu] > 1 else ""
             facts = load_facts(category.images, self.suite, category.settings_digest)
             load = Load(entry, category.gpu or self.gpu, category.gpus_per_node, category.nodes_per_job, facts)
-            for each in category.measurements:
+            # A loss that has diverged is no number, which SQLite cannot hold. Its finding is kept.
+            for each in (each for each in category.measurements if each.nodes and math.isfinite(each.value)):
                 machines = [self.machines.get(name) or Machine(name, {}, None, None) for name in each.nodes]
                 yield each, load.read(machines, each.metric, each.value, each.size_bytes, each.gpu, each.nic)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import statistics
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -17,6 +18,7 @@ from .comparisons import TCP_TOLERANCE
 from .shifts import Cohort, Shift, at_level, find_shifts
 
 HISTORY = "history"
+_APART = 0.04  # between the margin of one GPU and that of its node's others
 
 
 def machines_of(plan: Plan, results: Sequence[JobResult]) -> dict[str, Machine]:
@@ -40,6 +42,27 @@ def fleet_shifts(plan: Plan, results: Sequence[JobResult]) -> list[Shift]:
     """Return those that a reader should know of."""
     shifts = _Run(plan, results).shifts.values() if plan.past and plan.past.norms else ()
     return [shift for shift in shifts if shift.drop or shift.level is None]
+
+
+def lagging_gpus(measurements: Sequence[Measurement]) -> list[Measurement]:
+    """Return the GPUs' figures that missed a learned limit, unless the node's other GPUs have lost nearly as much."""
+    margins = [(each, margin) for each in measurements if each.gpu is not None and (margin := _margin(each))]
+    return [
+        each
+        for each, margin in margins
+        if each.origin == HISTORY and each.passed is False
+        for others in [[theirs for other, theirs in margins if other.metric == each.metric and other is not each]]
+        if not others or statistics.median(others) - margin > _APART
+    ]
+
+
+def _margin(measurement: Measurement) -> float | None:
+    """Return its performance as a multiple of its learned limit."""
+    limits = [each.floor for each in measurement.comparisons if each.origin == HISTORY]
+    limits += [float(str(measurement.limit).split()[-1])] if measurement.origin == HISTORY else []
+    if not limits:
+        return None
+    return measurement.value / limits[0] if measurement.better == "higher" else limits[0] / measurement.value
 
 
 class _Run:

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 
-from ..limits.learned import HISTORY
+from ..limits.learned import lagging_gpus
 from ..model.assessment import Details, Symptom, gravest
 from ..model.measurement import Measurement
 from ..model.results import JobResult
@@ -115,18 +115,14 @@ class _Finder:
         index, blame = self._blames[node.name]
         own = [result for result in self._ran[node.name] if self._plan.parent(result.key.check) == index]
         if (quote := blame.conviction) and (result := quoted_job(self._plan, blame, own)):
-            measurement, named = _as_searched(result, quote), False
+            measurement = _as_searched(result, quote)
             healthy = quote.full_speed if measurement and measurement.metric == _searched_metric(result) else None
             details = Details(measurement=measurement, healthy=healthy and float(f"{healthy:.4g}"))
-            # A learned limit is one GPU's own, so missing it names that GPU.
-            learned = [
-                each for each in result.judgement.measurements if each.origin == HISTORY and each.passed is False
-            ]
-            for each in (each for each in learned if each.gpu is not None and len(result.nodes(self._plan)) == 1):
+            lagging = lagging_gpus(result.judgement.measurements) if len(result.nodes(self._plan)) == 1 else []
+            for each in lagging:
                 symptom = Symptom(node.name, quote.says, gpu=each.gpu, details=Details(measurement=each))
                 yield _Lead(symptom, node.signals.part_of(symptom, self._plan.checks[index].workload.gpus), result)
-                named = True
-            if not named:
+            if not lagging:
                 yield _Lead(Symptom(node.name, quote.says, details=details), None, result)
 
     def _of_a_lone_job(self, node: NodeVerdict) -> Iterator[_Lead]:

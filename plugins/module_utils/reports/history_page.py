@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -83,6 +84,11 @@ def _bars(runs: Sequence[Json], axis: _Axis) -> list[Json]:
 def _timeline(node: Json, axis: _Axis) -> Json:
     spans = node["timeline"]
     events = [(span["to"], f"{span['verdict']}: {span['message']}") for span in spans if span["verdict"] != "passed"]
+    events += [
+        (after["from"], f"The driver is now {after['driver']}.")
+        for before, after in itertools.pairwise(span for span in spans if span["driver"])
+        if before["driver"] != after["driver"]
+    ]
     events += [(change["at"], _part_change(change)) for change in node["partChanges"]]
     return node | {
         "spans": [(span["verdict"], axis.x(span["from"]), axis.x(span["to"])) for span in spans],

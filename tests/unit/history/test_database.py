@@ -112,6 +112,15 @@ def test_the_first_release_s_reports_are_imported(tmp_path):
     assert history(tmp_path, RELEASED)["imported"] == len(finished) > 0
 
 
+def test_a_figure_that_is_no_number_does_not_keep_its_run_out(aged, tmp_path):
+    report = json.loads(json.dumps(aged[1][0]))
+    report["categories"][1]["measurements"][0]["value"] = float("nan")
+    add(tmp_path, report)
+    assert rows(tmp_path, "SELECT count(*) FROM readings") == [
+        (sum(len(c["measurements"]) for c in report["categories"]) - 1,)
+    ]
+
+
 def test_simulated_runs_never_mix_with_real_ones(aged, tmp_path):
     assert history(tmp_path, aged[1][0] | {"simulated": True})["simulated"] is True
     assert "SIMULATED" in (tmp_path / "out/history.html").read_text().upper()

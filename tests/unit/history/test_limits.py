@@ -50,6 +50,11 @@ def test_a_gpu_that_falls_behind_its_own_past_is_named(fleet):
     assert "that it gave in its first runs" in finding["measurement"]["limitBasis"]
 
 
+def test_no_gpu_is_named_when_the_whole_node_has_slowed(fleet):
+    fleet.health |= {"n2": 0.94, "S00023": 0.98}
+    assert [(each["node"], each["part"]) for each in fleet.run()["findings"]] == [("n2", None)]
+
+
 def test_the_plan_alone_gives_the_same_limits(fleet):
     plan = fleet.plan()
     assert PLAN.decode(PLAN.encode(plan), 2).past == plan.past != None  # noqa: E711
