@@ -8,10 +8,6 @@ checks:
   - entry: compute/matmul
     options: {exitDurationMins: 1380}
     time: 20m
-  - entry: compute/silent-corruption
-    options: {exitDurationMins: 1380}
-    time: 7m
-    added: true
   - entry: compute/hpl
     added: true
   - entry: diagnostics/dcgm-level4

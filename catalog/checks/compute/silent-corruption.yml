@@ -1,6 +1,6 @@
 ---
 formatVersion: 1
-description: Matrix products in every datatype of each GPU, at full power and checked bit for bit
+description: Matrix products in every datatype of each GPU, under sustained load and checked bit for bit
 output: probe
 probe: datatypes
 command: [
