@@ -5,15 +5,11 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-import jinja2
-
-from ..text import printable
 from ..units import parse_time
 from .boxes import SIMULATED
 from .category import Json
-from .page.style import STYLE
+from .page.rendering import PAGES
 from .reading import VERDICTS, in_number_order
 
 _WIDTH, _HEIGHT = 1000, 200
@@ -37,23 +33,14 @@ def render_history(history: Json) -> str:
     axis = _Axis(parse_time(runs[0]["endedAt"]), parse_time(runs[-1]["endedAt"]))
     trends = sorted(history["trends"], key=lambda trend: -len(trend["points"]))
     nodes = sorted(history["nodes"], key=lambda node: (VERDICTS.index(node["verdict"]), in_number_order(node["name"])))
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    page = environment.get_template("history.html.j2").render(
+    return PAGES.get_template("history.html.j2").render(
         history=history,
-        style=STYLE,
         stamp=SIMULATED if history["simulated"] else "",
         at_risk=history["atRisk"][:_MOST_AT_RISK],
         charts=[_chart(trend, history["fleetDrops"], axis) for trend in trends[:_MOST_CHARTS] if trend["points"]],
         bars=_bars(runs, axis),
         nodes=[_timeline(node, axis) for node in nodes],
     )
-    return printable(page)
 
 
 def _chart(trend: Json, drops: Sequence[Json], axis: _Axis) -> Json:

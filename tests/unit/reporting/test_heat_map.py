@@ -1,12 +1,14 @@
 import re
 from xml.etree import ElementTree
 
-from ansible_collections.readiness.gpu.plugins.module_utils.reports.page.heat_map import heat_map
+from ansible_collections.readiness.gpu.plugins.module_utils.reports.page.heat_map import HeatMap
+from ansible_collections.readiness.gpu.plugins.module_utils.reports.page.rendering import PAGES
 
 
 def drawn(groups, speeds):
     pairs = [{"nodes": list(nodes), "speed": speed} for nodes, speed in speeds.items()]
-    page = heat_map("check", {"groups": groups, "pairs": pairs, "fullSpeed": 100, "unit": "GB/s"})
+    measured = HeatMap("check", {"groups": groups, "pairs": pairs, "fullSpeed": 100, "unit": "GB/s"})
+    page = PAGES.get_template("charts.html.j2").module.heat_map(measured)
     return page, ElementTree.fromstring(page).find("svg")
 
 
