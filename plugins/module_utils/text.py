@@ -2,24 +2,17 @@
 
 from __future__ import annotations
 
-import codecs
+import json
 import re
 
 _TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_MARKS = ((codecs.BOM_UTF32_LE, "utf-32"), (codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16"))
 _ODD_SPACES = str.maketrans(dict.fromkeys("\u00a0\u2007\u202f", " ") | dict.fromkeys("\ufeff\u200b"))
 
 
 def decode(data: bytes) -> str:
-    """UTF-8, or what a byte order mark or the zero bytes of UTF-16 announce; else Windows' code page."""
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8")
-    if encoding == "utf-8" and data[:4].count(0) == 2:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
-    try:
-        return data.decode(encoding)
-    except UnicodeDecodeError:
-        return data.decode("cp1252" if encoding == "utf-8" else encoding, errors="replace")
+    """Read UTF-8, UTF-16 or UTF-32, which YAML and JSON allow. Any other byte becomes U+FFFD."""
+    return data.decode(json.detect_encoding(data), errors="replace")
 
 
 def normalise(text: str) -> str:

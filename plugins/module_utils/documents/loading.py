@@ -140,6 +140,8 @@ class _Converter:
         self._characters_left -= len(node.value)
         if self._characters_left < 0:
             raise self._error(node, "its aliases make the document too large")
+        if "\ufffd" in node.value:
+            raise self._error(node, "a character there is not in UTF-8; save the file as UTF-8")
         return _scalar(node)
 
     def _mapping(self, node: yaml.MappingNode, depth: int) -> dict[str, Any]:

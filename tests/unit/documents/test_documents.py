@@ -44,7 +44,7 @@ def meaning(text):
         TEXT.encode("utf-16-be"),
         TEXT.replace("  ", "\u00a0 ").encode(),
         re.sub('"(.*)"', "\u201c\\1\u201d", TEXT).encode(),
-        re.sub('"(.*)"', "\u201c\\1\u201d", TEXT).encode("cp1252"),
+        f"# Für den Käufer\n{TEXT}".encode("cp1252"),
         TEXT.replace("Job: 2", 'Job: "2"\t').replace('"true"', "true").encode(),
         f"---\n{EXPORTED}status:\n  conditions: []\n---\n".encode(),
         TEXT.replace("  nodesPerJob", "  image:\n  env: []\n  testScale: ''\n  nodesPerJob").encode(),
@@ -53,6 +53,11 @@ def meaning(text):
 )
 def test_a_document_as_it_is_really_saved(saved):
     assert meaning(decode(saved)) == meaning(TEXT)
+
+
+def test_a_value_in_a_windows_code_page_is_refused_and_not_changed():
+    with pytest.raises(ReadinessError, match="line 2: a character there is not in UTF-8; save the file as UTF-8"):
+        meaning(decode("kind: Certification\nmetadata: {name: café}".encode("cp1252")))
 
 
 def test_the_pasted_walkthrough_means_the_same():
