@@ -144,7 +144,8 @@ def test_a_cancelled_run_leaves_nothing_and_its_marks_can_be_set_and_lifted(clus
     reply = cluster.call(endless, state="cancelled", **PAIR)
     assert (reply["result"], reply["failed_nodes"], cluster.leftovers()) == ("INCOMPLETE", [], [])
 
-    scheduler, node = call_on(cluster).scheduler, NODES[0]
+    admin = {} if isinstance(cluster, HostCluster) else {"kubeconfig": str(cluster.kubeconfig)}
+    scheduler, node = call_on(cluster, **admin).scheduler, NODES[0]
     marks, outcome = scheduler.marks, Journal.read(scheduler.store.find(cluster.namespace, "gate")).outcome()
     assert [marks.quarantine({node: 'It said "no".'}, outcome) for _ in range(2)] == [True, False]
     standing = marks.read()[node]

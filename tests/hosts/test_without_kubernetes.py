@@ -59,7 +59,6 @@ def test_ctrl_c_cancels_and_leaves_nothing(slurm_lab, tmp_path):
     assert eventually(lambda: cluster.leftovers() == [])
 
 
-@pytest.mark.quiet
 def test_a_throttled_host_is_named_with_no_threshold_and_released_after_its_repair(cluster):
     cluster.user = "root"  # one of Slurm's administrators
 

@@ -89,11 +89,14 @@ class HostCluster(Caller):
 
     @contextmanager
     def throttled(self, node):
-        hosts.throttle(self.lab, node, "200mbit")
+        """The other links get a rate too. Without one, their speed is that of this machine's busy cores."""
+        for each in NODES:
+            hosts.throttle(self.lab, each, "160mbit" if each == node else "480mbit")
         try:
             yield
         finally:
-            hosts.throttle(self.lab, node, None)
+            for each in NODES:
+                hosts.throttle(self.lab, each, None)
 
     def play(self, playbook="certify", *flags, **variables):
         done = execute(self._command(playbook, flags, variables), environment())
