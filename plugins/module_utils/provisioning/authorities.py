@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from ..schedulers.kubernetes.api.client import Client
-from .objects import url
+from ..schedulers.kubernetes.api.client import Client, url
 
 
 def cluster_authority(client: Client) -> str:

@@ -9,8 +9,9 @@ from pathlib import Path
 import yaml
 
 from ..model.job import Object
+from ..schedulers.kubernetes.api.client import url
 from .charts import run_helm
-from .objects import labels_of, name_of, release_of, url
+from .objects import labels_of, name_of, release_of
 from .task import Task
 from .values import merged
 

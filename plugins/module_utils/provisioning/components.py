@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ..schedulers.kubernetes.api.client import Client
+from ..schedulers.kubernetes.api.client import Client, url
 from ..schedulers.kubernetes.api.refusals import ApiError
 from . import (
     dra_driver,
@@ -18,7 +18,7 @@ from . import (
     vcluster,
     vcluster_platform,
 )
-from .objects import name_of, node_problem, url, workload_problems
+from .objects import name_of, node_problem, workload_problems
 from .releases import Release
 
 Probe = Callable[[Client, Release], list[str]]

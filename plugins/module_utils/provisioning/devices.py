@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..model.job import Object
-from ..schedulers.kubernetes.api.client import Client
-from .objects import every, has_gpu, is_quarantined, name_of, node_problem, url, without_control_plane
+from ..schedulers.kubernetes.api.client import Client, url
+from .objects import every, has_gpu, is_quarantined, name_of, node_problem, without_control_plane
 
 
 def gpu_nodes(client: Client, expected: Sequence[str]) -> tuple[list[Object], list[str]]:

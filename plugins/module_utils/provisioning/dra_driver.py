@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from ..errors import ReadinessError, some
 from ..model.job import Object
-from ..schedulers.kubernetes.api.client import Client
+from ..schedulers.kubernetes.api.client import Client, url
 from . import helm, releases
 from .devices import dra, gpu_nodes, slice_problems
-from .objects import every, full_name, name_of, status_of, url, workload_problems
+from .objects import every, full_name, name_of, status_of, workload_problems
 from .releases import Release
 from .settings import ReleaseSettings, Words
 from .task import Task

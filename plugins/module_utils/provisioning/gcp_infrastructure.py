@@ -8,9 +8,9 @@ from pathlib import Path
 
 from ..errors import ReadinessError, some
 from ..model.job import Object
-from ..schedulers.kubernetes.api.client import Client
+from ..schedulers.kubernetes.api.client import Client, url
 from . import access
-from .objects import every, node_problem, url
+from .objects import every, node_problem
 from .settings import Name, Names, RoleSettings
 from .task import Task
 from .values import at

@@ -8,7 +8,7 @@ from typing import Literal
 
 from ..errors import ReadinessError
 from ..model.job import Object
-from ..schedulers.kubernetes.api.client import Client
+from ..schedulers.kubernetes.api.client import Client, url
 from . import dra_driver, gpu_preflight, helm, releases, vector_add
 from .charts import Source, same_version
 from .devices import gpu_nodes, slice_problems
@@ -25,7 +25,6 @@ from .objects import (
     outdated_drivers,
     pod_problem,
     status_of,
-    url,
     workload_problems,
 )
 from .settings import ReleaseSettings, Version, Words

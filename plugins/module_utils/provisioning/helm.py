@@ -12,10 +12,11 @@ import yaml
 
 from ..errors import ReadinessError, some
 from ..model.job import Object
+from ..schedulers.kubernetes.api.client import url
 from ..units import format_time
 from . import chart_crds, releases
 from .charts import ChartError, Source, fetch, run_helm, same_version
-from .objects import every, holds, labels_of, name_of, pod_problems, reference, url, workloads
+from .objects import every, holds, labels_of, name_of, pod_problems, reference, workloads
 from .placement import untolerated
 from .releases import Release
 from .settings import ReleaseSettings, numbers

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..errors import ReadinessError
 from ..model.job import Object
-from ..schedulers.kubernetes.api.client import Client
+from ..schedulers.kubernetes.api.client import Client, url
 from . import helm, releases
 from .objects import (
     GPU_LABELS,
@@ -21,7 +21,6 @@ from .objects import (
     only_quarantine_lags,
     outdated_drivers,
     status_of,
-    url,
     workload_problems,
 )
 from .placement import matches, untolerated

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from ..errors import ReadinessError
 from ..model.job import Object
-from ..schedulers.kubernetes.api.client import Client
+from ..schedulers.kubernetes.api.client import Client, url
 from ..schedulers.kubernetes.api.editing import evict_from
 from ..schedulers.kubernetes.fleet.nodes import UNCERTIFIED_TAINT
 from . import tokens
@@ -26,7 +26,6 @@ from .objects import (
     rollout_problems,
     status_of,
     taint_keys,
-    url,
 )
 from .settings import ClusterSettings, Words, numbers
 from .task import Task

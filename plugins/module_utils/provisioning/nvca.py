@@ -10,10 +10,10 @@ from pydantic import SecretStr
 
 from ..errors import ReadinessError, some
 from ..model.job import Object
-from ..schedulers.kubernetes.api.client import Client
+from ..schedulers.kubernetes.api.client import Client, url
 from . import helm, nvca_prerequisites, releases
 from .charts import Source
-from .objects import every, full_name, status_of, url, workload_problems
+from .objects import every, full_name, status_of, workload_problems
 from .releases import Release
 from .settings import ReleaseSettings, Version, Words, numbers
 from .task import Task

@@ -8,22 +8,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..model.job import Object
-from ..schedulers.kubernetes.api.client import Client
+from ..schedulers.kubernetes.api.client import Client, url
 from ..schedulers.kubernetes.api.refusals import ApiError
 from ..schedulers.kubernetes.fleet.nodes import QUARANTINED_TAINT
 
-_GROUPS = {
-    "apps/v1": "deployments daemonsets statefulsets",
-    "apiextensions.k8s.io/v1": "customresourcedefinitions",
-    "storage.k8s.io/v1": "storageclasses csidrivers",
-    "nvidia.com/v1": "clusterpolicies",
-    "nvidia.com/v1alpha1": "gpuclusters",
-    "resource.nvidia.com/v1beta1": "computedomains",
-    "mellanox.com/v1alpha1": "nicclusterpolicies",
-    "trainer.kubeflow.org/v1alpha1": "trainjobs trainingruntimes clustertrainingruntimes",
-    "nvcf.nvidia.io/v1": "nvcfbackends",
-}
-_PREFIXES = {resource: f"/apis/{group}" for group, resources in _GROUPS.items() for resource in resources.split()}
 RELEASE_ANNOTATION = "meta.helm.sh/release-name"
 CONTROL_PLANE_ROLE = "node-role.kubernetes.io/control-plane"
 # The GPU Operator's own label, and the forms in which Node Feature Discovery reports NVIDIA's PCI devices.
@@ -31,11 +19,6 @@ GPU_LABELS = (
     "nvidia.com/gpu.present",
     *(f"feature.node.kubernetes.io/pci-{device}.present" for device in ("10de", "0300_10de", "0302_10de")),
 )
-
-
-def url(resource: str, namespace: str | None = None, name: str | None = None) -> str:
-    parts = (_PREFIXES.get(resource, "/api/v1"), namespace and f"namespaces/{namespace}", resource, name)
-    return "/".join(filter(None, parts))
 
 
 def url_of(resource: str, item: Object) -> str:

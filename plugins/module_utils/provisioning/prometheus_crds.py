@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from ..errors import ReadinessError, some
 from ..model.job import Object
-from ..schedulers.kubernetes.api.client import Client
+from ..schedulers.kubernetes.api.client import Client, url
 from . import helm, releases
-from .objects import crd_problems, every, full_name, url
+from .objects import crd_problems, every, full_name
 from .settings import ReleaseSettings
 from .task import Task
 

@@ -12,10 +12,10 @@ from dataclasses import dataclass, field
 import yaml
 
 from ..model.job import Object
-from ..schedulers.kubernetes.api.client import Client
+from ..schedulers.kubernetes.api.client import Client, url
 from ..schedulers.kubernetes.api.editing import update
 from ..units import parse_time
-from .objects import every, secret_text, url
+from .objects import every, secret_text
 
 _RECORD = "helm.sh/release.v1"
 _ORIGIN = "readiness.gpu/chart"

@@ -15,10 +15,9 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from ..errors import ReadinessError
 from ..model.job import Object
-from ..schedulers.kubernetes.api.client import Client
+from ..schedulers.kubernetes.api.client import Client, url
 from ..units import format_time, parse_duration
 from .authorities import cluster_authority
-from .objects import url
 from .values import at
 
 _SCRIPT_ENDPOINT = "vcluster.loft.sh/join-script-endpoint"

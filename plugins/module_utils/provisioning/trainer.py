@@ -4,20 +4,10 @@ from __future__ import annotations
 
 from ..errors import ReadinessError, some
 from ..model.job import Object
-from ..schedulers.kubernetes.api.client import Client
+from ..schedulers.kubernetes.api.client import Client, url
 from ..schedulers.kubernetes.api.refusals import ApiError, UnreachableError
 from . import helm, releases
-from .objects import (
-    crd_problems,
-    every,
-    full_name,
-    holds,
-    name_of,
-    release_of,
-    rollout_problems,
-    url,
-    workload_problems,
-)
+from .objects import crd_problems, every, full_name, holds, name_of, release_of, rollout_problems, workload_problems
 from .settings import ReleaseSettings, numbers
 from .task import Task
 from .values import UNCERTIFIED, including, merged, nested

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from ..errors import ReadinessError, some
 from ..model.job import Object
-from ..schedulers.kubernetes.api.client import Client
+from ..schedulers.kubernetes.api.client import Client, url
 from ..schedulers.kubernetes.fleet.nodes import UNCERTIFIED_TAINT
 from . import access, helm, releases, vcluster_platform, vcluster_registration
 from .charts import Source
 from .networks import overlaps
-from .objects import every, name_of, status_of, url, workload_problems
+from .objects import every, name_of, status_of, workload_problems
 from .releases import Release
 from .settings import Name, Version, Words
 from .task import Task, listed

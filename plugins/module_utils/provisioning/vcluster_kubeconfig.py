@@ -9,10 +9,11 @@ from pathlib import Path
 
 from ..errors import ReadinessError
 from ..model.job import Object
+from ..schedulers.kubernetes.api.client import url
 from . import access, releases, vcluster_platform, vcluster_registration
 from .access import Access
 from .authorities import certificates, cluster_authority
-from .objects import secret_text, url
+from .objects import secret_text
 from .releases import Release
 from .task import Task
 from .values import at

@@ -8,10 +8,10 @@ from pydantic import SecretStr
 
 from ..errors import ReadinessError
 from ..model.job import Object
-from ..schedulers.kubernetes.api.client import Client
+from ..schedulers.kubernetes.api.client import Client, url
 from . import helm, releases
 from .charts import Source
-from .objects import secret_text, url, workload_problems
+from .objects import secret_text, workload_problems
 from .releases import Release
 from .settings import ChartSettings, Name, Version, numbers
 from .task import Task

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from ..errors import ReadinessError
-from ..schedulers.kubernetes.api.client import Client
+from ..schedulers.kubernetes.api.client import Client, url
 from .access import Access
-from .objects import labels_of, name_of, secret_text, url
+from .objects import labels_of, name_of, secret_text
 from .releases import Release
 from .task import Task
 from .values import at

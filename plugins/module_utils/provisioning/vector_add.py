@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from ..errors import counted, some
 from ..model.job import Object
 from ..parallel import in_parallel
-from ..schedulers.kubernetes.api.client import Client
+from ..schedulers.kubernetes.api.client import Client, url
 from ..schedulers.kubernetes.api.refusals import ApiError
 from ..text import printable
 from . import releases
 from .devices import gpu_nodes
-from .objects import every, labels_of, name_of, offers, pod_problem, status_of, url, url_of
+from .objects import every, labels_of, name_of, offers, pod_problem, status_of, url_of
 from .releases import Release
 from .task import Task, listed
 

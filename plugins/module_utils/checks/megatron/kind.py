@@ -50,11 +50,11 @@ class MegatronTraining(Kind):
     def complete(self, check: Check, draft: Draft) -> Check:
         model, workload = Megatron(draft.options, draft.env), check.workload
         command = workload.command + Megatron(draft.options, workload.env).arguments()
+        mirror = draft.options.source_repo
+        env = {**workload.env, "READINESS_SOURCE_REPO": mirror} if mirror else workload.env
         return replace(
             check,
-            workload=replace(
-                workload, command=command, prepare="megatron.sh", source=draft.options.source_repo or _SOURCE
-            ),
+            workload=replace(workload, command=command, env=env, prepare="megatron.sh", source=mirror or _SOURCE),
             training=model.training(draft.catalog),
             node_step=model.replica_gpus // math.gcd(model.replica_gpus, draft.gpus),
         )

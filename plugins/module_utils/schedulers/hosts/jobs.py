@@ -124,7 +124,6 @@ class HostJobs(Jobs):
             "READINESS_START_SECONDS": math.ceil(start),
             "READINESS_SETUP": self.settings.setup,
             "READINESS_PREPARE": workload.prepare,
-            "READINESS_SOURCE_REPO": workload.source,
             "READINESS_KERNEL_LOG": self.kernel_log_file(job) or "",
             "READINESS_MPIRUN": "",
         }

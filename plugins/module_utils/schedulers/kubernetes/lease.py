@@ -15,7 +15,7 @@ from ...journal.holders import RENEW_SECONDS, SILENT_SECONDS, Driver, describe_h
 from ...journal.store import Lock
 from ...model.job import MANAGED, Object
 from ...model.plan import Plan
-from .api.client import Client, path
+from .api.client import Client, url
 from .api.refusals import ApiError
 from .objects.naming import RUN_LABEL
 
@@ -40,7 +40,7 @@ def _driver(lease: Object) -> Driver:
 
 
 def _url(lease: Object) -> str:
-    return path("leases", lease["metadata"]["namespace"], lease["metadata"]["name"])
+    return url("leases", lease["metadata"]["namespace"], lease["metadata"]["name"])
 
 
 def _seniority(lease: Object) -> tuple[str, str]:
@@ -93,11 +93,11 @@ class Lease(Lock):
 
     def _all(self, namespace: str) -> list[Object]:
         try:
-            return list(self._client.items(path("leases"), {"labelSelector": _LABEL}))
+            return list(self._client.items(url("leases"), {"labelSelector": _LABEL}))
         except ApiError as error:
             if error.status != 403:
                 raise
-            return list(self._client.items(path("leases", namespace), {"labelSelector": _LABEL}))
+            return list(self._client.items(url("leases", namespace), {"labelSelector": _LABEL}))
 
     def _wait_for_stale_leases(self, rivals: Iterable[Object], nodes: Sequence[str]) -> None:
         """A holder is alive if its lease changes. No two clocks are compared."""
@@ -124,7 +124,7 @@ class Lease(Lock):
     def _current(self, lease: Object) -> Object | None:
         """By a list, which is all that we may do in another namespace."""
         where, query = lease["metadata"], {"fieldSelector": f"metadata.name={lease['metadata']['name']}"}
-        return next(self._client.items(path("leases", where["namespace"]), query), None)
+        return next(self._client.items(url("leases", where["namespace"]), query), None)
 
     def _remove(self, lease: Object) -> None:
         try:

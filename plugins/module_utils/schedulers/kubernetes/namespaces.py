@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from ...errors import some
 from ...model.job import MANAGED, Object
 from ...parallel import in_parallel
-from .api.client import Client, path
+from .api.client import Client, url
 from .api.refusals import ApiError, UnreachableError
 from .objects.naming import JOURNAL_LABEL, RUN_LABEL
 
@@ -18,7 +18,7 @@ _NAMESPACE_SECONDS = 60
 def remove_namespaces(client: Client, names: Sequence[str], say: Callable[[str], None]) -> None:
     going = [name for name in names if _remove_namespace(client, name, say)]
     give_up_at = time.monotonic() + _NAMESPACE_SECONDS
-    while going := [name for name in going if client.find(path("namespaces", name=name))]:
+    while going := [name for name in going if client.find(url("namespaces", name=name))]:
         if time.monotonic() > give_up_at:  # it admits nothing new meanwhile
             say(f"Namespace {some(going)} is deleted, but still terminating")
             break
@@ -26,7 +26,7 @@ def remove_namespaces(client: Client, names: Sequence[str], say: Callable[[str],
 
 
 def _remove_namespace(client: Client, name: str, say: Callable[[str], None]) -> bool:
-    address = path("namespaces", name=name)
+    address = url("namespaces", name=name)
     try:
         labels = (client.find(address) or {"metadata": {}})["metadata"].get("labels") or {}
     except ApiError as error:
@@ -85,7 +85,7 @@ def namespace_missing(client: Client, namespace: str, *, wait_for_deletion: bool
     """With `wait_for_deletion`, one that is being deleted, as after a release, gets some time to go."""
     give_up_at = time.monotonic() + (_NAMESPACE_SECONDS if wait_for_deletion else 0)
     try:
-        while found := client.find(path("namespaces", name=namespace)):
+        while found := client.find(url("namespaces", name=namespace)):
             if "deletionTimestamp" not in found["metadata"] or time.monotonic() >= give_up_at:
                 return False
             time.sleep(0.5)

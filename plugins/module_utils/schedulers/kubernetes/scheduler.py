@@ -15,7 +15,7 @@ from ...model.plan import Plan
 from ...plan.fleet import Fleet
 from ..base import Access, Jobs, Marks, Preview, Scheduler
 from ..run import RunContext
-from .api.client import Client, path
+from .api.client import Client, url
 from .api.connection import connect
 from .api.refusals import ApiError
 from .api.transport import FIRST_CONTACT, MID_RUN
@@ -110,7 +110,7 @@ class Kubernetes(Scheduler):
         return [dict(node) for node in load_nodes(self._access.saved_nodes or "", file)]
 
     def _list_nodes(self) -> Iterable[Object]:
-        return self._saved_nodes if self._offline else self.client.items(path("nodes"))
+        return self._saved_nodes if self._offline else self.client.items(url("nodes"))
 
     def _look_up(self, url: str) -> Object | None:
         try:

@@ -14,7 +14,7 @@ from ...errors import ReadinessError
 from ...journal.holders import Driver
 from ...journal.store import DisplacedError, Lock, Store, StoredRun
 from ...model.job import Object, RunIdentity
-from .api.client import Client, path
+from .api.client import Client, url
 from .api.refusals import ApiError
 from .lease import Lease
 from .namespaces import namespace_missing, remove_namespaces
@@ -56,7 +56,7 @@ class ConfigMapRun(StoredRun):
     def read_shards(self, names: list[str]) -> bytes:
         if not self._fetched:
             selector = f"{RUN_ID_LABEL}={self.run.id},{JOURNAL_LABEL}=shard"
-            for shard in self.client.items(path("configmaps", self.run.namespace), {"labelSelector": selector}):
+            for shard in self.client.items(url("configmaps", self.run.namespace), {"labelSelector": selector}):
                 self._fetched[shard["metadata"]["name"]] = base64.b64decode(shard["binaryData"]["data"])
         if missing := [name for name in names if name not in self._fetched]:
             raise ReadinessError(
@@ -80,31 +80,31 @@ class ConfigMapRun(StoredRun):
         data |= {"holder": holder}
         self._replace({"data": data, "binaryData": {} if spill else {"state": _encode(packed)}}, holder)
         for name in set(old_spill) - set(spill):
-            self.client.delete(path("configmaps", self.run.namespace, name))
+            self.client.delete(url("configmaps", self.run.namespace, name))
 
     def reopen(self) -> StoredRun | None:
         return _find(self.client, self.run.namespace, self.run.name)
 
     def remove(self) -> None:
         run = self.run
-        self.client.delete(path("configmaps", run.namespace, _head_name(run.name)))
-        self.client.delete(path("configmaps", run.namespace), {"labelSelector": f"{RUN_ID_LABEL}={run.id}"})
+        self.client.delete(url("configmaps", run.namespace, _head_name(run.name)))
+        self.client.delete(url("configmaps", run.namespace), {"labelSelector": f"{RUN_ID_LABEL}={run.id}"})
 
     def remove_predecessors(self) -> None:
         selector = f"{RUN_LABEL}={self.run.name},{RUN_ID_LABEL}!={self.run.id}"
-        self.client.delete(path("configmaps", self.run.namespace), {"labelSelector": selector})
+        self.client.delete(url("configmaps", self.run.namespace), {"labelSelector": selector})
 
     def _replace(self, contents: Object, holder: str) -> None:
-        url = path("configmaps", self.run.namespace, _head_name(self.run.name))
+        address = url("configmaps", self.run.namespace, _head_name(self.run.name))
         while True:
             try:
-                self.head = self.client.request("PUT", url, body=self.head | contents)
+                self.head = self.client.request("PUT", address, body=self.head | contents)
                 return
             except ApiError as error:
                 if error.status not in (404, 409):
                     raise
             # If it is still ours, the conflict was with a write of our own that timed out, or with an annotation.
-            current = self.client.find(url)
+            current = self.client.find(address)
             if not current or current["data"].get("holder") != holder:
                 raise DisplacedError(self.run)
             self.head = current | {"metadata": current["metadata"] | {"labels": self.head["metadata"]["labels"]}}
@@ -119,7 +119,7 @@ class ConfigMapStore(Store):
         return _find(self.client, namespace, name)
 
     def list_runs(self, namespace: str | None) -> list[StoredRun]:
-        heads = self.client.items(path("configmaps", namespace), {"labelSelector": f"{JOURNAL_LABEL}=head"})
+        heads = self.client.items(url("configmaps", namespace), {"labelSelector": f"{JOURNAL_LABEL}=head"})
         return [ConfigMapRun(self.client, head) for head in heads]
 
     def within_reach(self, namespace: str) -> list[StoredRun]:
@@ -144,7 +144,7 @@ class ConfigMapStore(Store):
         return Lease(self.client, holder, driver, self.say)
 
     def unlock(self, run: RunIdentity) -> None:
-        self.client.delete(path("leases", run.namespace, f"{run.name}.run"))
+        self.client.delete(url("leases", run.namespace, f"{run.name}.run"))
 
     def make_namespace(self, namespace: str) -> None:
         if namespace_missing(self.client, namespace, wait_for_deletion=True):
@@ -156,7 +156,7 @@ class ConfigMapStore(Store):
 
 
 def _find(client: Client, namespace: str, name: str) -> ConfigMapRun | None:
-    head = client.find(path("configmaps", namespace, _head_name(name)))
+    head = client.find(url("configmaps", namespace, _head_name(name)))
     if head and (head["metadata"].get("labels") or {}).get(JOURNAL_LABEL) != "head":
         raise ReadinessError(
             f"ConfigMap {namespace}/{_head_name(name)} is not a run's journal. Choose another certify_name."

@@ -11,19 +11,27 @@ from .refusals import ApiError, UnreachableError
 from .transport import FIRST_CONTACT, Query, Stream, Transport
 
 _PAGE = 250
-_PREFIXES = {
-    "jobs": "/apis/batch/v1",
-    "leases": "/apis/coordination.k8s.io/v1",
-    "trainjobs": "/apis/trainer.kubeflow.org/v1alpha1",
-    "trainingruntimes": "/apis/trainer.kubeflow.org/v1alpha1",
+_GROUPS = {
+    "apiextensions.k8s.io/v1": "customresourcedefinitions",
+    "apps/v1": "deployments daemonsets statefulsets",
+    "batch/v1": "jobs",
+    "coordination.k8s.io/v1": "leases",
+    "mellanox.com/v1alpha1": "nicclusterpolicies",
+    "nvcf.nvidia.io/v1": "nvcfbackends",
+    "nvidia.com/v1": "clusterpolicies",
+    "nvidia.com/v1alpha1": "gpuclusters",
+    "resource.nvidia.com/v1beta1": "computedomains",
+    "storage.k8s.io/v1": "storageclasses csidrivers",
+    "trainer.kubeflow.org/v1alpha1": "trainjobs trainingruntimes clustertrainingruntimes",
 }
+_PREFIXES = {resource: f"/apis/{group}" for group, resources in _GROUPS.items() for resource in resources.split()}
 # The rest are looked up, since neither a kind's plural nor its scope follows from its name.
 _OUR_KINDS = (
     "Namespace ConfigMap Secret Service Pod Job Event Lease TrainJob TrainingRuntime SelfSubjectAccessReview".split()
 )
 
 
-def path(resource: str, namespace: str | None = None, name: str | None = None) -> str:
+def url(resource: str, namespace: str | None = None, name: str | None = None) -> str:
     parts = (_PREFIXES.get(resource, "/api/v1"), namespace and f"namespaces/{namespace}", resource, name)
     return "/".join(filter(None, parts))
 

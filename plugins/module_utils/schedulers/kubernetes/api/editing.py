@@ -6,7 +6,7 @@ import copy
 from collections.abc import Callable
 
 from ....model.job import Object
-from .client import Client, path
+from .client import Client, url
 from .refusals import ApiError, UnreachableError
 
 
@@ -25,7 +25,7 @@ def update(client: Client, address: str, edit: Callable[[Object], object]) -> bo
 
 def evict_from(client: Client, nodes: set[str]) -> list[str]:
     """Asks each pod that a drain removes to leave, and says of each why it is still there."""
-    pods = [pod for pod in client.items(path("pods")) if pod["spec"].get("nodeName") in nodes and _must_leave(pod)]
+    pods = [pod for pod in client.items(url("pods")) if pod["spec"].get("nodeName") in nodes and _must_leave(pod)]
     usual, client.patience = client.patience, 0  # a disruption budget answers 429, which it would otherwise sit out
     try:
         return [
@@ -46,7 +46,7 @@ def _evict(client: Client, pod: Object) -> str:
     if not pod.get("deletionTimestamp"):
         eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod["name"]}}
         try:
-            client.request("POST", f"{path('pods', pod['namespace'], pod['name'])}/eviction", None, eviction)
+            client.request("POST", f"{url('pods', pod['namespace'], pod['name'])}/eviction", None, eviction)
         except UnreachableError as error:
             return "is held by its disruption budget" if "disruption budget" in str(error) else f"stays: {error}"
         except ApiError as error:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from ....model.state import Cursor
 from ....units import format_time, parse_time
-from .client import Client, path
+from .client import Client, url
 from .transport import Stream
 
 _STAMP = re.compile(rb"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)(\.\d+)?(Z|[-+]\d\d:\d\d) ?")
@@ -32,7 +32,7 @@ def open_log(client: Client, source: LogSource, since: Cursor | None, *, follow:
     if since and since.second:
         query["sinceTime"] = format_time(since.second)
     # No patience: a kubelet that does not answer is waited for by the run loop, which says so meanwhile.
-    return client.stream(f"{path('pods', source.namespace, source.pod)}/log", query, timeout=60, patience=0)
+    return client.stream(f"{url('pods', source.namespace, source.pod)}/log", query, timeout=60, patience=0)
 
 
 class Reading:

@@ -69,11 +69,7 @@ class PodTailoring(Tailoring):
 
 
 def _container(workload: Workload, draft: Draft) -> Object:
-    given = {
-        "READINESS_PREPARE": workload.prepare,
-        "READINESS_SOURCE_REPO": workload.source and draft.options.source_repo,
-    }
-    env: list[Object] = [{"name": name, "value": value} for name, value in given.items() if value]
+    env: list[Object] = [{"name": "READINESS_PREPARE", "value": workload.prepare}] if workload.prepare else []
     if draft.entry.probe:
         env.append({"name": "READINESS_NODE", "valueFrom": {"fieldRef": {"fieldPath": "spec.nodeName"}}})
     container: Object = {"env": env} if env else {}

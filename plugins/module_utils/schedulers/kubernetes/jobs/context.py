@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from ....documents.secrets import Secrets
 from ....model.job import Object
 from ...run import RunContext
-from ..api.client import Client, path
+from ..api.client import Client, url
 from ..api.transport import Query
 from ..api.views import Event, Pod, read_event, read_pod
 from ..api.watch import Watch
@@ -51,7 +51,7 @@ class ClusterContext(RunContext):
         }
 
     def path(self, resource: str, name: str | None = None) -> str:
-        return path(resource, self.run.namespace, name)
+        return url(resource, self.run.namespace, name)
 
     def pods(self) -> list[Pod]:
         return self._pods.items()

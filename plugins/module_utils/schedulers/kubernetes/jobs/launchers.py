@@ -11,7 +11,7 @@ from ....errors import ReadinessError
 from ....model.job import Object, RunIdentity
 from ....model.plan import Plan
 from ....parallel import in_parallel
-from ..api.client import Client, path
+from ..api.client import Client, url
 from ..api.refusals import ApiError, UnreachableError
 from ..namespaces import namespace_missing
 from ..objects.manifests import TRAINER_API
@@ -55,7 +55,7 @@ def create(client: Client, objects: list[Object], owner: Object) -> None:
 
 def delete(client: Client, launcher: str, namespace: str, name: str) -> None:
     for resource in _JOB_RESOURCES[launcher]:
-        client.delete(path(resource, namespace, name))
+        client.delete(url(resource, namespace, name))
 
 
 def delete_objects(client: Client, manifests: list[Object]) -> None:
@@ -73,7 +73,7 @@ def delete_objects(client: Client, manifests: list[Object]) -> None:
 def remove_workloads(client: Client, launcher: str, run: RunIdentity) -> None:
     """Deleting the owner alone would do, but the garbage collector is slow at it."""
     for resource in (*_JOB_RESOURCES[launcher], "pods", "services", "secrets", "configmaps"):
-        client.delete(path(resource, run.namespace), {"labelSelector": workload_selector(run)})
+        client.delete(url(resource, run.namespace), {"labelSelector": workload_selector(run)})
 
 
 def _trainer_trouble(client: Client, namespace: str) -> str | None:

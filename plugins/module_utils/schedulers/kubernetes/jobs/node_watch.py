@@ -5,7 +5,7 @@ from __future__ import annotations
 from ....errors import ReadinessError, SetupError
 from ....model.job import Object
 from ...base import NodeReadings
-from ..api.client import path
+from ..api.client import url
 from ..fleet.health import fires
 from ..fleet.nodes import read_node
 from ..objects.specifics import gpus_needed
@@ -18,7 +18,7 @@ class NodeWatch:
         self._plan, self._catalog = plan, context.catalog
         self._gpus, self._cordoned = gpus_needed(plan.checks), set(plan.cordoned)
         self._known, self._joined = {*plan.nodes, *plan.other_nodes}, set[str]()
-        self._nodes = context.watch(path("nodes"), {}, self._fired)
+        self._nodes = context.watch(url("nodes"), {}, self._fired)
 
     def read(self) -> NodeReadings:
         seen = self._nodes.items()

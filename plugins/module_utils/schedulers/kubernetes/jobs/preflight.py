@@ -12,7 +12,7 @@ from ....errors import ReadinessError, counted, some
 from ....model.job import JobKey, Object
 from ....model.plan import Plan
 from ....parallel import in_parallel
-from ..api.client import Client, path
+from ..api.client import Client, url
 from ..api.refusals import ApiError
 from ..api.views import gpus_held
 from ..fleet.nodes import GPU, count
@@ -136,7 +136,7 @@ def gpus_in_use(client: Client, needed: Mapping[str, int]) -> dict[str, str]:
             held[node] += gpus
 
     def blocked(node: str) -> bool:
-        allocatable = client.get(path("nodes", name=node))["status"].get("allocatable") or {}
+        allocatable = client.get(url("nodes", name=node))["status"].get("allocatable") or {}
         return held[node] + needed[node] > count(allocatable.get(GPU))
 
     names = sorted(held)
@@ -155,7 +155,7 @@ def pull_secrets_elsewhere(client: Client, plan: Plan) -> dict[str, Object]:
     """Those that are given as NAMESPACE/NAME, which the run copies."""
     found = {}
     for secret in (name for name in _pull_secrets(plan) if "/" in name):
-        original = client.find(path("secrets", *secret.split("/")))
+        original = client.find(url("secrets", *secret.split("/")))
         # Any other Secret would be of no use, and is not to be spread.
         if not original or original["type"] not in _REGISTRY_LOGINS:
             raise ApiError(404, f"it has no pull secret {secret}; create it, or correct certify_image_pull_secrets")
@@ -169,7 +169,7 @@ def missing_pull_secrets(client: Client, plan: Plan) -> list[str]:
         f"Namespace {plan.namespace} has no pull secret {name}. Create it there, or give another namespace's as "
         "NAMESPACE/NAME in certify_image_pull_secrets."
         for name in _pull_secrets(plan)
-        if "/" not in name and not client.find(path("secrets", plan.namespace, name))
+        if "/" not in name and not client.find(url("secrets", plan.namespace, name))
     ]
 
 
@@ -186,7 +186,7 @@ def busy_nodes(client: Client) -> set[str]:
 def _live_pods(client: Client) -> Iterator[Object]:
     query = {"fieldSelector": "status.phase!=Succeeded,status.phase!=Failed"}
     try:
-        yield from (pod for pod in client.items(path("pods"), query) if "deletionTimestamp" not in pod["metadata"])
+        yield from (pod for pod in client.items(url("pods"), query) if "deletionTimestamp" not in pod["metadata"])
     except ApiError as error:
         if error.status != 403:  # without the right to look, a busy node shows as an unschedulable pod instead
             raise

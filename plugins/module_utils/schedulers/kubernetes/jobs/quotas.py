@@ -14,7 +14,7 @@ from ....documents.placement import KUEUE_LABEL
 from ....errors import ReadinessError, counted
 from ....model.job import JobKey, Object
 from ....model.plan import Check, Plan
-from ..api.client import Client, path
+from ..api.client import Client, url
 from ..api.refusals import ApiError
 from ..fleet.nodes import GPU
 from ..objects.manifests import Manifests
@@ -81,7 +81,7 @@ class _Quotas:
         self._seen: dict[str, Object | None] = {}
 
     def over(self, check: Check, pod: Object) -> Iterator[Ceiling]:
-        for quota in (self._read(path("resourcequotas", self._namespace)) or {}).get("items") or []:
+        for quota in (self._read(url("resourcequotas", self._namespace)) or {}).get("items") or []:
             if _in_scope(quota["spec"], pod):
                 owner = f"ResourceQuota {self._namespace}/{quota['metadata']['name']}"
                 hard = quota["spec"].get("hard") or {}

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from ....errors import ReadinessError
 from ....model.job import MANAGED, Object
 from ....units import parse_time
-from ..api.client import Client, path
+from ..api.client import Client, url
 from ..api.refusals import ApiError
 from ..api.views import Pod, gpus_held
 from ..objects.naming import RUN_ID_LABEL
@@ -72,7 +72,7 @@ class TenantWatch:
         troubled = vanished or any(pod.unschedulable or pod.phase == "Failed" for pod in ours)
         live = "status.phase!=Succeeded,status.phase!=Failed" + ("" if troubled else ",spec.nodeName=")
         for pod in self._context.client.items(
-            path("pods"), {"fieldSelector": live, "labelSelector": f"!{RUN_ID_LABEL}"}
+            url("pods"), {"fieldSelector": live, "labelSelector": f"!{RUN_ID_LABEL}"}
         ):
             name = f"{pod['metadata']['namespace']}/{pod['metadata']['name']}"
             node = pod["spec"].get("nodeName") or (pod.get("status") or {}).get("nominatedNodeName")

@@ -17,7 +17,7 @@ from ....parallel import in_parallel
 from ....units import format_time
 from ....verdicts.outcome import Outcome
 from ...base import Marks
-from ..api.client import Client, path
+from ..api.client import Client, url
 from ..api.editing import evict_from, update
 from ..api.refusals import ApiError
 from ..fleet.identity import identity_of
@@ -114,7 +114,7 @@ class NodeMarks(Marks):
                     raise ReadinessError(f"{name} was replaced just now, and is left as it is. Run this again.")
                 edit(name, node)
 
-            return update(self.client, path("nodes", name=name), if_same)
+            return update(self.client, url("nodes", name=name), if_same)
 
         listed = list(names)
         return [name for name, changed in zip(listed, in_parallel(one, listed), strict=True) if changed]
@@ -124,7 +124,7 @@ class NodeMarks(Marks):
         now = format_time(time.time())
 
         def one(name: str) -> None:
-            address = f"{path('nodes', name=name)}/status"
+            address = f"{url('nodes', name=name)}/status"
             update(self.client, address, lambda node: set_condition(node, status, reason, messages[name], now))
 
         try:

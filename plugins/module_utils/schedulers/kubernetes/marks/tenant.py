@@ -14,7 +14,7 @@ from ....errors import ReadinessError
 from ....model.job import Object
 from ....reports.files import write
 from ....units import parse_duration
-from ..api.client import Client, path
+from ..api.client import Client, url
 from ..api.editing import update
 from ..api.refusals import ApiError
 from . import confinement, tenant_address
@@ -23,7 +23,7 @@ from .confinement import ADMISSION, MARK, RBAC
 # The account is outside the tenant's namespace, where a pod could mount a token of it that is renewed for ever.
 _NAMESPACE, _NAME, _ACCOUNT = "kube-system", tenant_address.NAME, confinement.NAME
 _COLLECTIONS = {
-    "Namespace": path("namespaces"),
+    "Namespace": url("namespaces"),
     "ClusterRole": f"/apis/{RBAC}/v1/clusterroles",
     "ValidatingAdmissionPolicy": f"/apis/{ADMISSION}/v1/validatingadmissionpolicies",
     "ValidatingAdmissionPolicyBinding": f"/apis/{ADMISSION}/v1/validatingadmissionpolicybindings",
@@ -55,7 +55,7 @@ def require_room(client: Client, policy: Policy) -> None:
         return
     if not client.find(_COLLECTIONS["ValidatingAdmissionPolicy"]):
         raise ReadinessError("Confining a tenant takes Kubernetes 1.30 or later. Upgrade, or set handoff_tenant_role.")
-    found = client.find(path("namespaces", name=_namespace(policy)))
+    found = client.find(url("namespaces", name=_namespace(policy)))
     if found and not MARK.items() <= (found["metadata"].get("labels") or {}).items():
         raise ReadinessError(
             f"Namespace {_namespace(policy)} exists, and a tenant there would gain its service accounts' rights. "
@@ -81,7 +81,7 @@ def issue(client: Client, policy: Policy, say: Callable[[str], object]) -> tuple
 
 
 def _token(client: Client, account: str, seconds: int) -> Object:
-    address = f"{path('serviceaccounts', _NAMESPACE, account)}/token"
+    address = f"{url('serviceaccounts', _NAMESPACE, account)}/token"
     granted: Object = client.request("POST", address, body={"spec": {"expirationSeconds": seconds}})["status"]
     return granted
 

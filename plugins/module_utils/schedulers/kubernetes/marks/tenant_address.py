@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ....errors import ReadinessError
 from ....model.job import Object
-from ..api.client import Client, path
+from ..api.client import Client, url
 from ..api.connection import connect
 from ..api.refusals import ApiError, UnreachableError
 
@@ -62,7 +62,7 @@ def _trust_choices(client: Client, server: str) -> list[Object]:
     if server == client.server and client.verifies:
         return ours or [{}]
     with contextlib.suppress(ApiError):  # a handoff is not asked to have the right to read it
-        own = client.get(path("configmaps", "kube-system", "kube-root-ca.crt"))
+        own = client.get(url("configmaps", "kube-system", "kube-root-ca.crt"))
         ours.append(_pinned(own["data"]["ca.crt"].encode()))
     return [*ours, {}, *([_UNVERIFIED] if server == client.server else [])]
 

@@ -17,7 +17,7 @@ from ....logs.training_records import Attempt
 from ....logs.training_summary import mean_bandwidths
 from ....logs.training_tasks import joined, telling_tasks
 from ....model.job import Object
-from ..api.client import Client, path
+from ..api.client import Client, url
 from ..api.logs import LogSource, open_log
 from ..objects.pods import INDEX_ANNOTATION
 from ..objects.specifics import CONTAINER
@@ -30,7 +30,7 @@ def measure_pods(
     client: Client, namespace: str, selector: str, container: str, profiles: Sequence[tuple[LogProfile, bool]]
 ) -> dict[str, Any]:
     """Each profile comes with whether a kind's own reader stands in for its bandwidth pattern."""
-    pods = [pod for pod in client.items(path("pods", namespace), {"labelSelector": selector}) if _containers(pod)]
+    pods = [pod for pod in client.items(url("pods", namespace), {"labelSelector": selector}) if _containers(pod)]
     if not pods:
         raise ReadinessError(f"No pod in namespace {namespace} matches '{selector}' and has started. Check both.")
     for profile, built_in in profiles:
