@@ -12,7 +12,6 @@ from pathlib import Path
 from ansible_collections.readiness.gpu.plugins.module_utils.history.adding import add_run
 from ansible_collections.readiness.gpu.plugins.module_utils.history.overview import build_overview
 from ansible_collections.readiness.gpu.plugins.module_utils.history.recall import recall
-from ansible_collections.readiness.gpu.plugins.module_utils.history.run_report import read_run_report
 from ansible_collections.readiness.gpu.plugins.module_utils.reports.history_page import render_history
 from ansible_collections.readiness.gpu.plugins.module_utils.reports.results_file import build_report
 from playwright.sync_api import sync_playwright
@@ -85,6 +84,7 @@ def _timed(what, work):
 
 
 def year(folder):
+    gc.disable()  # only until the timing begins
     fleet = AgingFleet(folder, 4096)
     fleet.run(days=5)
     fleet.health = {"S00133": 0.85, "S20005": 0.955}
@@ -92,7 +92,8 @@ def year(folder):
     _repeat_last_run(fleet, 364)
     outcome = fleet.outcome()
     report = build_report(outcome)
-    _, adding = _timed("Adding run 365", lambda: add_run(fleet.database, read_run_report(report, "report")))
+    gc.enable()
+    _, adding = _timed("Adding run 365", lambda: add_run(fleet.database, report))
     _, reading = _timed("Reading the limits", lambda: recall(fleet.database, outcome.plan, fleet.now, 3600, None))
     with fleet.database.reading() as db:
         (rows,) = db.execute("SELECT count(*) FROM measurements").fetchone()

@@ -8,7 +8,6 @@ from ansible_collections.readiness.gpu.plugins.module_utils.checks.judging impor
 from ansible_collections.readiness.gpu.plugins.module_utils.history.adding import add_run
 from ansible_collections.readiness.gpu.plugins.module_utils.history.database import Database
 from ansible_collections.readiness.gpu.plugins.module_utils.history.recall import recall
-from ansible_collections.readiness.gpu.plugins.module_utils.history.run_report import read_run_report
 from ansible_collections.readiness.gpu.plugins.module_utils.model.assessment import Assessment, InstalledGpu, Inventory
 from ansible_collections.readiness.gpu.plugins.module_utils.model.measurement import Measurement
 from ansible_collections.readiness.gpu.plugins.module_utils.model.results import Judgement
@@ -68,7 +67,7 @@ class AgingFleet:
         for _ in range(days):
             self.last = self.outcome(nodes)
             report = build_report(self.last)
-            add_run(self.database, read_run_report(report, "report"))
+            add_run(self.database, report)
             self.day += 1
         return report
 

@@ -25,7 +25,6 @@ from ..errors import ReadinessError
 from ..history.adding import add_run, holds_run
 from ..history.database import Database
 from ..history.recall import recall
-from ..history.run_report import read_run_report
 from ..journal.journal import Journal
 from ..model.plan import Plan
 from ..model.scope import Scope
@@ -118,7 +117,7 @@ class Call:
         with database.reading() as db:
             if holds_run(db, outcome.run_id, plan.namespace, plan.name, outcome.started):
                 return False
-        return add_run(database, read_run_report(build_report(outcome), "The run's report"))
+        return add_run(database, build_report(outcome))
 
     @cached_property
     def signing_key(self) -> PrivateKey | None:

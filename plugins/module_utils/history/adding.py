@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
+import gc
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from ..model.readings import NO_PART, Shape
 from .database import Database
 from .learning import learn_from, relearn
-from .run_report import Measured, RunReport
+from .run_report import Measured, RunReport, read_run_report
 
 
-def add_run(database: Database, report: RunReport) -> bool:
-    """Return whether it was new."""
-    with database.writing() as db:
-        if run := _insert(db, report):
+def add_run(database: Database, report: Mapping[str, object]) -> bool:
+    """`report` is the data of a report.json. Return whether the run was new."""
+    with _without_collection(), database.writing() as db:
+        if run := _insert(db, read_run_report(report, "The run's report")):
             learn_from(db, run)
     return bool(run)
 
@@ -35,6 +37,18 @@ def import_runs(database: Database, reports: Iterable[RunReport]) -> int:
 def holds_run(db: sqlite3.Connection, run_id: str, namespace: str, name: str, started: float) -> bool:
     query = "SELECT 1 FROM runs WHERE run_id = ? AND namespace = ? AND name = ? AND started = ?"
     return bool(db.execute(query, (run_id, namespace, name, int(started))).fetchone())
+
+
+@contextlib.contextmanager
+def _without_collection() -> Iterator[None]:
+    """A large run makes a million objects and no cycles, and looking for cycles would take half of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _insert(db: sqlite3.Connection, report: RunReport) -> int | None:

@@ -148,7 +148,7 @@ class RunReport(_Part):
         """A refusal has no id."""
         return bool(self.run_id and self.ended_at and self.result != "RUNNING")
 
-    @property
+    @cached_property
     def ended(self) -> float:
         return (self.ended_at or self.started_at).timestamp()
 

@@ -11,7 +11,6 @@ from ansible_collections.readiness.gpu.plugins.module_utils.ansible_glue import 
 from ansible_collections.readiness.gpu.plugins.module_utils.history import adding
 from ansible_collections.readiness.gpu.plugins.module_utils.history.database import Database
 from ansible_collections.readiness.gpu.plugins.module_utils.history.overview import build_overview
-from ansible_collections.readiness.gpu.plugins.module_utils.history.run_report import read_run_report
 from support.aging import AgingFleet
 from support.outputs import HOSTILE
 from support.released import RELEASED
@@ -30,7 +29,7 @@ def aged(tmp_path_factory):
 
 def add(folder, *reports):
     for report in reports:
-        adding.add_run(Database(folder, False), read_run_report(report, "report"))
+        adding.add_run(Database(folder, False), report)
 
 
 def rows(folder, query):

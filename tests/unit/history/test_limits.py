@@ -7,7 +7,6 @@ from ansible_collections.readiness.gpu.plugins.module_utils.history.adding impor
 from ansible_collections.readiness.gpu.plugins.module_utils.history.database import Database
 from ansible_collections.readiness.gpu.plugins.module_utils.history.overview import build_overview
 from ansible_collections.readiness.gpu.plugins.module_utils.history.recall import recall
-from ansible_collections.readiness.gpu.plugins.module_utils.history.run_report import read_run_report
 from ansible_collections.readiness.gpu.plugins.module_utils.journal.format import PLAN
 from ansible_collections.readiness.gpu.plugins.module_utils.limits.learned import held_against_history
 from ansible_collections.readiness.gpu.plugins.module_utils.limits.thresholds import is_limited
@@ -171,7 +170,7 @@ def test_what_the_probes_report_is_what_a_later_run_is_held_to(tmp_path):
     outcome, database = probed(checks, count=3, expect=EXPECT), Database(tmp_path, False)
     report = build_report(outcome)
     for number in range(3):
-        add_run(database, read_run_report(report | {"runId": f"run{number}"}, "report"))
+        add_run(database, report | {"runId": f"run{number}"})
     plan = replace(outcome.plan, past=recall(database, outcome.plan, 0, 3600, None))
     own = [each for each in held_against_history(plan, outcome.results) if not plan.checks[each.key.check].stage]
     figures = [each for result in own for each in result.judgement.measurements if each.better]
