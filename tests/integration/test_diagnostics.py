@@ -26,4 +26,4 @@ def test_a_missing_host_engine_is_incomplete_with_the_fix(pair):
     report = pair.certify(document(LEVEL_2, dcgmHost="absent.invalid"))
     assert (report["result"], set(verdicts(report).values())) == ("INCOMPLETE", {"untested"})
     assert "dcgm.enabled=true" in report["failureReason"]
-    assert any("in its own unprivileged pod" in note for note in report["notes"])
+    assert any("one of its own, without privileges" in note for note in report["notes"])

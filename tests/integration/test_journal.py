@@ -91,8 +91,9 @@ def test_an_unfinished_run_has_one_spec_one_driver_and_one_owner(pair):
     with pytest.raises(ReadinessError, match="taken over or cancelled by another playbook"):
         earlier.save()
 
+    assert pair.leftovers() != []
     pair.kubectl("delete", "configmap", f"gate-{first['run_id']}")
-    eventually(lambda: pair.leftovers() == ["leases/gate.run"])
+    eventually(lambda: pair.leftovers() == [])
 
 
 def test_reports_come_back_from_the_journal(pair, tmp_path, monkeypatch):

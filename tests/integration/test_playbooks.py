@@ -96,7 +96,7 @@ def test_the_walkthrough_from_an_installed_collection(pair, tmp_path, source):
         ANSIBLE_HOME=tmp_path / "home",
         KUBECONFIG=os.path.relpath(pair.kubeconfig, work),
     )
-    installed = execute([BIN / "ansible-galaxy", "collection", "install", source(tmp_path)], env, work)
+    installed = execute([BIN / "ansible-galaxy", "collection", "install", "--offline", source(tmp_path)], env, work)
     assert installed.returncode == 0, installed.stdout
     assert not {"tests", "collections", ".venv"} & {p.name for p in tmp_path.glob("installed/*/readiness/gpu/*")}
 
