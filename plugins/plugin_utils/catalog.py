@@ -14,7 +14,8 @@ CATALOG = Path(__file__).resolve().parents[2] / "catalog"
 
 
 def load(file: Path) -> Any:
-    return yaml.safe_load(file.read_text(encoding="utf-8"))
+    """Read one of the collection's own files, with libyaml if it is there, which is ten times as fast."""
+    return yaml.load(file.read_text(encoding="utf-8"), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
 
 
 def read_standards() -> Standards:

@@ -5,8 +5,6 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from ..module_utils.ansible_glue import OUTPUT_DIR, missing_library
-
 
 def is_limited(variables: Any) -> bool:
     return variables.get("ansible_limit") not in (None, "", "localhost")
@@ -14,6 +12,9 @@ def is_limited(variables: Any) -> bool:
 
 def replace_result(variables: Any, templar: Any, message: str) -> None:
     """A report of a run that is under way stays, since it claims nothing."""
+    # Imported here, so that provisioning does not wait for all that certifying needs.
+    from ..module_utils.ansible_glue import OUTPUT_DIR, missing_library
+
     if missing_library() or variables.get("ansible_check_mode"):
         return
     from ..module_utils.model.plan import Plan

@@ -5,10 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from ..module_utils.errors import ReadinessError
 from ..module_utils.variables import refuse_misspelt
+from .catalog import load
 
 _ROLES = Path(__file__).resolve().parents[2] / "roles"
 # What no role declares: the playbooks' own variables, and those that we set.
@@ -39,7 +38,7 @@ def check_variables(action: Any, task_vars: Any, groups: list[str]) -> None:
     """Each group is a prefix, without its underscore."""
     for group in groups:
         defaults = _ROLES / group / "defaults/main.yml"
-        known = {*_OTHERS[group], *(yaml.safe_load(defaults.read_text()) if defaults.exists() else ())}
+        known = {*_OTHERS[group], *(load(defaults) if defaults.exists() else ())}
         refuse_misspelt(f"{group}_", known, task_vars, stated_variables(action._task))
         variable = _TASK_FILES.get(group, "")
         given = action._templar.template(task_vars.get(variable))
