@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 
-from lab.api import Api, ApiError
+from lab.api import Api, ApiError, Json
 from lab.standins.site import Site, apply, find, run_idle
 from lab.trainer.kinds import WEBHOOKS, WEBHOOKS_NAME
 
@@ -39,9 +39,14 @@ class Operators:
         for path in self.operands.pop(owner, ()):
             find(self.api, path, "DELETE")
 
+    def _report(self, path: str, item: Json, status: Json) -> None:
+        """Write only what is new, since the API server checks each write against the CRD's large schema."""
+        if any(item.get("status", {}).get(key) != value for key, value in status.items()):
+            self.api.call("MERGE", f"{path}/status", {"status": status})
+
     def gpu_operator(self, namespace: str | None) -> None:
         if not (namespace and (policy := find(self.api, CLUSTER_POLICY))):
-            if not find(self.api, CLUSTER_POLICY):
+            if "gpu" in self.operands and not find(self.api, CLUSTER_POLICY):
                 self._collect("gpu")
             return
         spec = policy["spec"]
@@ -61,7 +66,7 @@ class Operators:
             for kind, holds, why, text in rows
         ]
         status = {"state": "notReady" if pending else "ready", "conditions": conditions}
-        self.api.call("MERGE", f"{CLUSTER_POLICY}/status", {"status": status})
+        self._report(CLUSTER_POLICY, policy, status)
 
     def network_operator(self, namespace: str | None) -> None:
         if not (namespace and (policy := find(self.api, NIC_POLICY))):
@@ -78,11 +83,12 @@ class Operators:
         for pod in (pod for pod in pods if pod["status"]["phase"] == "Running"):
             config = json.loads(spec["rdmaSharedDevicePlugin"]["config"])["configList"]
             offered = {f"rdma/{each['resourceName']}": str(each["rdmaHcaMax"]) for each in config}
-            status = {"capacity": offered, "allocatable": offered}
-            self.api.call("MERGE", f"/api/v1/nodes/{pod['spec']['nodeName']}/status", {"status": status})
+            node = f"/api/v1/nodes/{pod['spec']['nodeName']}"
+            if not offered.items() <= self.api.call("GET", node)["status"].get("allocatable", {}).items():
+                self.api.call("MERGE", f"{node}/status", {"status": {"capacity": offered, "allocatable": offered}})
         states = [{"name": part, "state": "ready" if done else "notReady"} for part, done in ready.items()]
         whole = {"state": "ready" if all(ready.values()) else "notReady", "appliedStates": states}
-        self.api.call("MERGE", f"{NIC_POLICY}/status", {"status": whole})
+        self._report(NIC_POLICY, policy, whole)
 
     def dra_driver(self, namespace: str | None) -> None:
         if not namespace:
@@ -128,7 +134,7 @@ class Operators:
         if secret["metadata"]["uid"] in self.operands.get("nvca", ()):
             return
         metadata = {"name": "lab", "finalizers": ["nvca-operator.finalizers.nvidia.io"]}
-        apply(self.api, path, "NVCFBackend", metadata=metadata, spec={"version": version})
+        backend = apply(self.api, path, "NVCFBackend", metadata=metadata, spec={"version": version})
         running = run_idle(
             self.api, "Deployment", "nvca-system", "nvca", self.image, hostname=f"v{version.replace('.', '-')}"
         )
@@ -136,7 +142,7 @@ class Operators:
         with self.site.state() as state:
             if state["agents"][-1:] != [[version, health]]:
                 state["agents"].append([version, health])
-        self.api.call("MERGE", f"{path}/status", {"status": {"version": version, "agentStatus": health}})
+        self._report(path, backend, {"version": version, "agentStatus": health})
 
     def run(self) -> None:
         controllers = {

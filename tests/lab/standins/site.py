@@ -10,6 +10,8 @@ from pathlib import Path
 from lab.api import Api, ApiError, Json
 
 APPLY = "?fieldManager=lab&force=true"
+# What run_idle last applied at each path. Applying it again would change nothing, and costs the API server much.
+_applied: dict[str, tuple[tuple[str, int], Json]] = {}
 
 
 class Site:
@@ -73,15 +75,22 @@ def apply(api: Api, path: str, kind: str, **fields: object) -> Json:
     return api.call("APPLY", path + APPLY, body)
 
 
+def _revision(item: Json) -> tuple[str, int]:
+    return item["metadata"]["uid"], item["metadata"]["generation"]
+
+
 def run_idle(api: Api, kind: str, namespace: str, name: str, image: str, **pod: object) -> bool:
     """Keeps a Deployment or DaemonSet of idle pods, and says whether they are all ready."""
-    if not find(api, f"/api/v1/namespaces/{namespace}"):
-        apply(api, f"/api/v1/namespaces/{namespace}", "Namespace")
     container = {"name": "main", "image": image, "command": ["sleep", "infinity"]}
     spec = {"containers": [container], "terminationGracePeriodSeconds": 1, "automountServiceAccountToken": False}
     template = {"metadata": {"labels": {"app": name}}, "spec": spec | pod}
     path = f"/apis/apps/v1/namespaces/{namespace}/{kind.lower()}s/{name}"
-    found = apply(api, path, kind, spec={"selector": {"matchLabels": {"app": name}}, "template": template})
+    found = find(api, path)
+    if not found or _applied.get(path) != (_revision(found), template):
+        if not find(api, f"/api/v1/namespaces/{namespace}"):
+            apply(api, f"/api/v1/namespaces/{namespace}", "Namespace")
+        found = apply(api, path, kind, spec={"selector": {"matchLabels": {"app": name}}, "template": template})
+        _applied[path] = (_revision(found), template)
     status = found.get("status", {})
     if status.get("observedGeneration") != found["metadata"]["generation"]:
         return False
