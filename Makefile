@@ -15,25 +15,26 @@ setup: .venv/installed
 .venv/installed: requirements-dev.txt tests/lab/galaxy.py
 	@test -n "$(PYTHON)" || { echo "Python 3.11, 3.12 or 3.13 is needed. Name one with: make PYTHON=..."; exit 1; }
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --requirement requirements-dev.txt
+	$(BIN)/pip install --quiet --no-deps --requirement requirements-dev.txt
+	$(BIN)/pip check
 	PYTHONPATH=tests $(BIN)/python -m lab.galaxy
 	@touch $@
 
 demo: setup
 	@tests/lab/demo
 
+# There are more workers than cores, since a test with a lab often waits. The hosts' five labs have one each.
 test: setup
-	$(BIN)/pytest --numprocesses 3 --dist loadfile
+	$(BIN)/pytest --numprocesses 4
 
 test-pipeline: setup
-	$(BIN)/pytest --numprocesses 3 --dist loadfile tests/pipeline
+	$(BIN)/pytest --numprocesses 4 tests/pipeline
 
 host-images: setup
 	PYTHONPATH=tests $(BIN)/python -m lab.hosts.build
 
 test-hosts: setup
-	$(BIN)/pytest -m quiet tests/hosts
-	$(BIN)/pytest --numprocesses 3 --dist loadgroup -m "not quiet" tests/provisioning tests/hosts
+	$(BIN)/pytest --numprocesses 5 tests/provisioning tests/hosts
 
 bench: setup
 	missed=0; for each in search logs scale history; do \

@@ -1,12 +1,22 @@
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
 pytest.register_assert_rewrite("support")
 
+pytest_plugins = ["support.sharing"]
+
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure():
+    """Python and Go collect garbage less often in all that the tests start, which trades memory for time."""
+    startup = str(Path(__file__).parent / "support/startup")
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [startup, os.environ.get("PYTHONPATH")]))
+    os.environ.setdefault("GOGC", "400")
 
 
 @pytest.hookimpl(wrapper=True)

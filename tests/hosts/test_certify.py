@@ -5,8 +5,6 @@ from lab import hosts, trainer
 from support import ROOT
 from support.builders import OVER_TCP, category, document
 
-pytestmark = pytest.mark.xdist_group("certifying")
-
 SWEEP = {"maxBytes": "8M", "numIterations": 3, "numCycles": 1}
 # 200 Mbit/s carries 0.025 GB/s at most; a healthy link here gives several times the limit.
 LIMIT = {"busBandwidthGBps": "value >= 0.05"}

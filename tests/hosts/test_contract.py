@@ -22,7 +22,7 @@ from support.host_clusters import NODES, HostCluster
 from support.labs import eventually, simulated
 from support.playbooks import named
 
-pytestmark = pytest.mark.xdist_group("slurm")
+pytestmark = pytest.mark.xdist_group("slurm_lab")
 
 SMALL = {"maxBytes": "1M", "numIterations": 2, "numCycles": 1} | OVER_TCP
 PAIR = {"nodes": NODES[:2], "isolate": False}

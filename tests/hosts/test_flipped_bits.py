@@ -10,7 +10,7 @@ from support import ROOT
 from support.builders import category, document, nodes, plan
 from support.results import judge
 
-pytestmark = pytest.mark.xdist_group("slurm")
+pytestmark = pytest.mark.xdist_group("slurm_lab")
 
 
 def flipped(variant, *arguments):

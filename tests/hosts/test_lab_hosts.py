@@ -4,10 +4,7 @@ import json
 import subprocess
 from pathlib import Path
 
-import pytest
 from lab import hosts, tools
-
-pytestmark = pytest.mark.xdist_group("certifying")
 
 
 def run(lab: Path, host: str | None, *argv: str) -> str:

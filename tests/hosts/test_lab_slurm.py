@@ -8,7 +8,6 @@ import pytest
 from lab import hosts
 from support.playbooks import BIN, environment, execute
 
-pytestmark = pytest.mark.xdist_group("slurm")
 NODES = [f"gpu-{index:04}" for index in range(4)]
 
 

@@ -9,8 +9,6 @@ from lab.hosts import volumes
 from lab.hosts.layout import Layout
 from support.labs import eventually
 
-pytestmark = pytest.mark.quiet
-
 CORE, JOBS = "/api/v1/namespaces/default", "/apis/batch/v1/namespaces/default/jobs"
 TRAINER = "/apis/trainer.kubeflow.org/v1alpha1/namespaces/default"
 INDEX = "batch.kubernetes.io/job-completion-index"

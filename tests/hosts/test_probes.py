@@ -13,8 +13,6 @@ from support.builders import category, document
 from support.labs import eventually
 from support.probes import parts
 
-pytestmark = pytest.mark.quiet
-
 SOUND, FLIPPED, STARVED = "gpu-0000", "gpu-0001", "gpu-0002"
 # Runs the probe unchanged, but on one host a single product comes back with one bit wrong, as from a failing chip.
 FAILING_CHIP = f"""
@@ -53,6 +51,7 @@ def workers(hosts_lab, host, script):
     return found
 
 
+@pytest.mark.quiet
 def test_a_starved_host_is_the_straggler_and_a_flipped_bit_is_caught(certify, hosts_lab, torch_image, brief_catalog):
     def training_has_begun():
         search = ["grep", "-rqsF", '"kind":"model"', "/var/log/pods"]

@@ -4,8 +4,6 @@ import pytest
 from lab import hosts
 from support.builders import kind, workload_run
 
-pytestmark = pytest.mark.xdist_group("certifying")
-
 ROWS = 25
 # A row each second, under 1.5 MiB of other output.
 SCRIPT = f"""for second in $(seq {ROWS}); do

@@ -6,8 +6,6 @@ from support.builders import category, document
 from support.host_clusters import NODES, HostCluster
 from support.playbooks import named
 
-pytestmark = pytest.mark.xdist_group("slurm")
-
 TINY = {"files": 1, "fileSize": "1M", "checkpointSize": "1M", "seconds": 0.05, "readBandwidth": 0.05}
 
 

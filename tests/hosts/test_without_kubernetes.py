@@ -10,8 +10,6 @@ from support.host_clusters import NODES, HostCluster
 from support.labs import eventually
 from support.playbooks import kill, named, read_until, verdicts
 
-pytestmark = pytest.mark.xdist_group("slurm")
-
 SMALL = {"maxBytes": "1M", "numIterations": 2}
 SWEEP = category(maxBytes="2M", numIterations=2, numCycles=1)
 ENDLESS = document(numCycles=100_000, **SMALL, **OVER_TCP)

@@ -13,6 +13,7 @@ import pytest
 import yaml
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
 from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.lease import Lease
+from ansible_collections.readiness.gpu.plugins.module_utils.schedulers.kubernetes.objects import pods
 from support import ROOT, killing
 from support.builders import document
 from support.calling import LIVING
@@ -90,7 +91,8 @@ def test_a_baseline_in_the_output_folder_outlives_a_kill(four):
     assert (json.loads((kept / "report.json").read_text()), (kept / "evidence.tar.gz").exists()) == (baseline, True)
 
 
-def test_an_abandoned_run_frees_its_gpus_at_its_deadline(four):
+def test_an_abandoned_run_frees_its_gpus_at_its_deadline(four, monkeypatch):
+    monkeypatch.setattr(pods, "START_MARGIN", 12)  # The deadline is then 30 seconds away, and not 66.
     four.fault("all:hang")
     definition = document(timeoutPerJob="5s")
     four.call(definition, until="jobs done", start_timeout="1s")

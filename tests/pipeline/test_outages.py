@@ -103,14 +103,14 @@ def test_an_exec_credential_that_expires(four, between, arguments):
     assert len({each.token for each in between.requests}) > 1
 
 
-def test_a_minute_s_outage_times_nothing_out(four, between):
+def test_an_outage_twice_as_long_as_the_job_s_timeout_times_nothing_out(four, between):
     def go_away():
-        back_at = time.monotonic() + 60
+        back_at = time.monotonic() + 24
         between.decide = lambda request: "drop" if request.time < back_at else None
         between.cut_streams()
 
     four.fault(job_seconds=4)
-    report = while_it_runs(four, document(nodesPerJob=2, timeoutPerJob="30s"), go_away, kubeconfig=through(between))
+    report = while_it_runs(four, document(nodesPerJob=2, timeoutPerJob="12s"), go_away, kubeconfig=through(between))
     assert (report["result"], sum(each.fault == "drop" for each in between.requests) > 10) == ("PASSED", True)
 
 

@@ -18,8 +18,6 @@ from support.playbooks import BIN, kill, read_until, started
 from support.provisioning import TAINT
 from support.roles import settings as role_settings
 
-pytestmark = pytest.mark.xdist_group("simulated")
-
 KEY = "{{ lookup('env', 'NGC_KEY') }}"
 HELM_MANAGED = {
     "mode": "helm-managed",
@@ -215,7 +213,13 @@ def test_a_dry_run_from_nothing_and_the_walkthrough_s_own_service_range(released
 
 
 @pytest.mark.parametrize(
-    "leak", ['echo "$NGC_KEY"', 'echo "$NGC_KEY" >"$TMPDIR/x"', 'helm version "--x=$NGC_KEY" 2>&-']
+    "leak",
+    [
+        'echo "$NGC_KEY"',
+        'echo "$NGC_KEY" >"$TMPDIR/x"',
+        'helm version "--x=$NGC_KEY" 2>&-',
+        'sh -c "sleep 2; true" "$NGC_KEY"; true',
+    ],
 )
 def test_the_search_finds_a_planted_secret(released, leak):
     arguments = released.site.directory / "arguments"

@@ -17,8 +17,6 @@ from support.builders import OVER_TCP, document
 from support.playbooks import BIN
 from support.provisioning import TAINT, Workplace, need_shared_charts
 
-pytestmark = pytest.mark.xdist_group("hosts")
-
 PAIR, THREE = ["gpu-0000", "gpu-0001"], ["gpu-0000", "gpu-0001", "gpu-0002"]
 SWEEP = document(image=hosts.SSHD_IMAGE, maxBytes="1M", numIterations=2, numCycles=1, **OVER_TCP)
 CONTAINERD = "/etc/containerd/config.toml"

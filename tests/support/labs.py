@@ -9,6 +9,7 @@ from functools import cached_property
 
 import yaml
 from lab.api import Api
+from lab.simulated import setup
 
 from . import ROOT
 from .calling import Caller
@@ -77,7 +78,7 @@ class Cluster(Caller):
 
     def fault(self, *faults, job_seconds=0):
         self._faulty = True
-        _lab("fault", self.directory, *faults, "--job-seconds", job_seconds)
+        setup.replant(self.directory, list(faults), job_seconds)
 
     def kubectl(self, *arguments):
         options = [f"--kubeconfig={self.kubeconfig}", f"--cache-dir={self.directory / 'kubectl'}"]

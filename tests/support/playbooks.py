@@ -17,7 +17,7 @@ BIN = Path(sys.executable).parent
 
 def environment(**more):
     """Nothing in the developer's own environment may point a test at a real cluster."""
-    foreign = ("K8S_AUTH_", "KUBE", "ANSIBLE_")
+    foreign = ("K8S_AUTH_", "KUBE", "ANSIBLE_", "PYTHONDONTWRITEBYTECODE")  # The last only slows a playbook down.
     own = {name: value for name, value in os.environ.items() if not name.startswith(foreign)}
     fixed = {"KUBECONFIG": "/nonexistent", "LC_ALL": "C.UTF-8", "ANSIBLE_NOCOLOR": "1"}
     return own | fixed | {name: str(value) for name, value in more.items()}

@@ -10,7 +10,6 @@ import re
 import subprocess
 import threading
 from dataclasses import dataclass
-from pathlib import Path
 
 import pytest
 from lab import control_plane, processes
@@ -18,7 +17,8 @@ from lab.api import Api
 from lab.standins import setup
 
 from . import ROOT, SHARED
-from .playbooks import BIN, environment, family
+from .arguments import ArgumentSampler
+from .playbooks import BIN, environment
 
 TAINT = "readiness.gpu/uncertified"
 
@@ -133,21 +133,20 @@ class Workplace:
         }
 
     def run(self, *argv, **more):
-        log, arguments = self.folder / f"output-{next(self._runs)}", set()
+        log = self.folder / f"output-{next(self._runs)}"
         hosts = [pid for name, pid in processes.running(self.site.cluster("tenant")).items() if name.startswith("gpu-")]
         with log.open("w") as file:
             streams = {"stdin": subprocess.DEVNULL, "stdout": file, "stderr": file}
             process = subprocess.Popen(self._inside(argv), env=self.environment(**more), cwd=ROOT, **streams)
+        arguments = ArgumentSampler([process.pid, *hosts])
         while process.poll() is None:
-            for pid in (pid for root in [process.pid, *hosts] for pid in family(root)):
-                with contextlib.suppress(OSError):
-                    arguments.add(Path(f"/proc/{pid}/cmdline").read_bytes().decode(errors="replace"))
+            arguments.sample()
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(0.25)
         ran = Ran(process.returncode, log.read_text())
         print(f"{argv[1]} exited with {ran.code}; its output is in {log}", *ran.errors, sep="\n")
         assert "Traceback" not in ran.output, ran.output[ran.output.find("Traceback") :][:3000]
-        self._search({"the output": ran.output, "a process's arguments": "\n".join(arguments)})
+        self._search({"the output": ran.output, "a process's arguments": "\n".join(arguments.seen)})
         return ran
 
     def _search(self, places):

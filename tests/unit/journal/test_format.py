@@ -17,6 +17,7 @@ from support.builders import request
 from support.released import RELEASED, stored_sections
 
 SCHEMA = json.loads((ROOT / "schemas/journal.json").read_text())
+VALIDATOR = jsonschema.validators.validator_for(SCHEMA)(SCHEMA)
 SECTIONS = {section.name: section for section in (PLAN, AMENDMENT, RESULTS, STATE)}
 DIGESTS_OF_THE_RELEASE = {
     ("smoke", False): "c2f9000fdf33d9d8",
@@ -41,6 +42,10 @@ def shape_of(schema, definitions):
     return {key: shape_of(value, definitions) for key, value in schema.items() if key not in idle} | {"fields": fields}
 
 
+def test_the_schema_is_a_valid_one():
+    VALIDATOR.check_schema(SCHEMA)
+
+
 @pytest.mark.parametrize("name", SECTIONS)
 def test_the_engine_writes_the_schema_of_its_format(name):
     """A new field with a default goes into schemas/journal.json. Other changes take a new format and a migration."""
@@ -54,7 +59,7 @@ def test_a_released_journal_is_migrated_whole(run):
     for name, stored in stored_sections(run):
         migrated = MIGRATIONS[1][name](json.loads(stored))
         written = json.loads(SECTIONS[name].encode(SECTIONS[name].decode(stored, 1)))
-        jsonschema.validate({name: written}, SCHEMA)
+        VALIDATOR.validate({name: written})
         assert holds(written, migrated)
 
 

@@ -3,6 +3,7 @@
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
@@ -72,6 +73,15 @@ def test_overload_is_retried_and_a_refusal_is_not(server):
     with pytest.raises(UnreachableError, match="cannot serve the request: etcd"):
         client.get("/c")
     assert requests == [(f"/{name}?", "Bearer token") for name in "aaabc"]
+
+
+def test_a_run_outlasts_a_minute_s_outage(server, monkeypatch):
+    (client, replies, _), slept = server, []
+    clock = SimpleNamespace(monotonic=lambda: 1 + sum(slept), sleep=slept.append)
+    monkeypatch.setattr(f"{Transport.__module__}.time", clock)
+    client.patience = MID_RUN
+    replies += [*[(None,)] * 16, (200, {"ok": True})]
+    assert (client.get("/a"), sum(slept) > 60, client.recovering) == ({"ok": True}, True, True)
 
 
 def test_a_create_whose_answer_was_lost_finds_its_object(server):
