@@ -8,7 +8,7 @@ from .playbooks import execute
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # These pages are followed in this order, on one practice cluster.
-TOUR = ("first-run analyze accepting failures repairing reports history certifying own-checks probes").split()
+TOUR = ("first-run accepting reports failures repairing history certifying own-checks probes").split()
 _NEEDED = (
     ".venv Makefile ansible.cfg bin certify.yml collections deploy examples requirements.txt requirements-dev.txt tests"
 ).split()

@@ -17,6 +17,7 @@ RUN_ELSEWHERE = {
     "ansible-galaxy collection install": ("tests/integration/test_playbooks.py", "ansible-galaxy"),
     "ansible-playbook -i inventory.yml": ("tests/hosts/test_manual.py", "schedulers.md"),
     "ansible-playbook -i examples/walkthrough/": ("tests/provisioning/test_hosts.py", "examples/walkthrough"),
+    "ansible-playbook readiness.gpu.analyze": ("tests/pipeline/test_fabrics.py", "-eanalyze_logs="),
     "ansible-playbook readiness.gpu.awx": ("tests/pipeline/test_awx.py", "readiness.gpu.awx"),
     # Only its first half, `create`, is run. The second needs a registry.
     "ansible-builder build": ("tests/pipeline/test_awx.py", '"ansible-builder", "create"'),
