@@ -13,9 +13,10 @@ from typing import Any
 
 import re2
 
+from ...text import without_colour
+
 _STEP = re.compile(r"""\.?([^\s.\[\]'"*]+)|\.?\[(-?\d{1,9})\]|\.?\[['"]([^'"]*)['"]\]|\.?(\[\*\]|\*)""")
 _OPENING = re.compile(r"""\s*(?:\[\s*)?(?:\{\s*(?:"|$)|(?<=\[)\s*$)""")
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _LONGEST_DOCUMENT = 1 << 18  # characters; the journal may have to hold one in mid-log
 Step = str | int | None  # a key, a position, or every item
@@ -87,7 +88,7 @@ class MetricScan:
     damaged: bool = False  # some JSON could not be read
 
     def feed(self, line: str) -> None:
-        line = _COLOUR.sub("", line).removeprefix("\ufeff")
+        line = without_colour(line).removeprefix("\ufeff")
         for name, pattern in self.patterns.items():
             for found in compile_pattern(pattern).finditer(line):
                 self.tallies.setdefault(name, Tally()).add(found.group(1) or "")
