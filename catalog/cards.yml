@@ -1,7 +1,7 @@
 ---
 formatVersion: 1
 
-# What each variant of GPU should do. The first whose pattern is found in nvidia-smi's product name counts.
+# What each variant of GPU should do. The first whose pattern is found in the product's name counts.
 #   tflops   dense BF16 peak          memory  peak of the GPU's memory, GB/s
 #   nvlinks  links of a sound GPU     bridged they come with an optional bridge, so none is right too
 #   nvlinkSpeed  GB/s of each link, in one direction
@@ -40,6 +40,24 @@ cards:
   L40S: {pattern: '\bL40S', tflops: 362, memory: 860}
   H100 NVL: {pattern: H100.NVL, memory: 3900, nvlinkSpeed: 25, bridged: true}
   H200 NVL: {pattern: H200.NVL, nvlinkSpeed: 25, bridged: true}
+  # AMD Instinct. `deviceIds` are PCI IDs, from ROCm/gpu-operator's NFD rule, with those of virtual functions.
+  # `xgmiLinks` join a GPU to each other one of its board, at `xgmiSpeed` GB/s in one direction. With `partitions` it
+  # can be split. Peaks, links and best products (MI300X 668, MI325X 785, MI355X 1565) are from ml-engineering too.
+  # No copy by PyTorch is published, so `memoryShare` is our own choice: a GPU at half its speed cannot reach it.
+  MI300X:
+    {pattern: MI300X, deviceIds: ["74a1", "74a9", "74b5", "74bd"], tflops: 1307, matmulShare: 0.34, memory: 5300,
+     memoryShare: 0.5, xgmiLinks: 7, xgmiSpeed: 64, lanes: 16, partitions: true}
+  MI325X:
+    {pattern: MI325X, deviceIds: ["74a5"], tflops: 1307, matmulShare: 0.4, memory: 6000,
+     memoryShare: 0.5, xgmiLinks: 7, xgmiSpeed: 64, lanes: 16, partitions: true}
+  MI350X:
+    {pattern: MI350X, deviceIds: ["75a0"], memory: 8000,
+     memoryShare: 0.5, xgmiLinks: 7, xgmiSpeed: 76.5, lanes: 16, partitions: true}
+  MI355X:
+    {pattern: MI355X, deviceIds: ["75a3"], tflops: 2500, matmulShare: 0.42, memory: 8000,
+     memoryShare: 0.5, xgmiLinks: 7, xgmiSpeed: 76.5, lanes: 16, partitions: true}
+  # Each of its two dies is a GPU. MI250 and MI250X share an ID, so these are half of the slower one's 362 and 3280.
+  MI250X: {pattern: MI250, deviceIds: ["7408", "740c"], tflops: 181, memory: 1640, memoryShare: 0.5}
   # They leave the factory with ECC off.
   Workstation cards: {pattern: '^(?!.*Server).*(RTX|GeForce|Quadro|TITAN)', eccOptional: true, bridged: true}
 
@@ -58,6 +76,7 @@ limits:
   stepGapOnCpus: 0.6  # which other work shares
   lossShare: 0.8  # of an untrained model's
   copyShare: 0.6  # of the NVLinks between two GPUs; Azure/azurehpc-health-checks passes 0.78 on A100 and 0.74 on H100
+  xgmiShare: 0.53  # of the link between two GPUs; ROCm/cvs passes 33.9 of an MI300X's 64
   railGap: 0.25
   railShare: 0.65  # of the port's rate, or of what the GPU's PCIe link carries; NCCL gets 0.92 (nccl-tests#267)
   storageGap: 0.4  # between two clients, each with the file system to itself; other users may share it

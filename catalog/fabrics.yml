@@ -8,6 +8,9 @@ resources:
   - {pattern: rdma/ib, platform: azure, fabrics: [ib]}
   - {pattern: "rdma/*", fabrics: [ib, roce], shared: true}
   - {pattern: nvidia.com/mlnxnics, fabrics: [ib, roce]}
+  # AMD's Pensando NICs, as ROCm/network-operator offers them.
+  - {pattern: amd.com/nic, fabrics: [roce]}
+  - {pattern: amd.com/vnic, fabrics: [roce]}
   - {pattern: vpc.amazonaws.com/efa, kind: efa, fabrics: [efa]}
 
   - pattern: "networking.gke.io.networks/*rdma*"

@@ -13,6 +13,16 @@ boards:
   B200: {products: ["*-b200"], gpus: 8, nvlink: 900, nicCap: 46}
   GB200: {products: ["*-gb200"], gpus: 4, nvlink: 900, nicCap: 46}
   GB300: {products: ["*-gb300"], gpus: 4, nvlink: 900, nicCap: 92}
+  # For AMD, `nvlink` is the sum of a GPU's seven XGMI links, from the same page. An all-reduce attains 313 of 448 on
+  # MI300X (ml-engineering), and 407 of 535.5 in a public run of rccl-tests on MI355X. MI325X has the links of the
+  # first, and MI350X those of the second.
+  MI300X: {products: ["*-mi300x*"], gpus: 8, link: XGMI, nvlink: 448, ringShare: 0.7, nicCap: 46}
+  MI325X: {products: ["*-mi325x*"], gpus: 8, link: XGMI, nvlink: 448, ringShare: 0.7, nicCap: 46}
+  MI350X: {products: ["*-mi350x*"], gpus: 8, link: XGMI, nvlink: 535.5, nicCap: 46}
+  MI355X: {products: ["*-mi355x*"], gpus: 8, link: XGMI, nvlink: 535.5, nicCap: 46}
+  # Its dies are no full mesh, so only one link is counted on.
+  MI250X:
+    {products: ["*-mi250*"], gpus: 8, link: XGMI, nvlink: 50, nicCap: 24, doubt: the catalog has no run of an MI250X}
 
 # The lowest share among published rings: A100 233 of 300 (nccl-tests#175), H200 361 of 450 and B200 682 of 900
 # (ml-engineering). Reduction in the switch does better, and is not counted on.

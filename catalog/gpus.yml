@@ -53,6 +53,8 @@ machines:
   - {instanceTypes: [BM.GPU.B200*], product: NVIDIA-B200}
   - {instanceTypes: [Standard_ND*_GB200_v6, BM.GPU.GB200*], product: NVIDIA-GB200}
   - {instanceTypes: [Standard_ND*_GB300_v6, BM.GPU.GB300*], product: NVIDIA-GB300}
+  - {instanceTypes: [Standard_ND*_MI300X_v5, BM.GPU.MI300X*], product: AMD-Instinct-MI300X}
+  - {instanceTypes: [BM.GPU.MI355X*], product: AMD-Instinct-MI355X}
 
 # Other instance types give only the architecture.
 architectures:

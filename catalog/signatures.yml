@@ -31,6 +31,15 @@ setupFaults:
   - pattern: 'Found no NVIDIA driver on your system|libcuda\.so(\.1)?: cannot open shared object file'
     cause: the job sees no NVIDIA driver
     fix: Make NVIDIA's the default container runtime, or name its RuntimeClass in certify_runtime_class.
+  - pattern: 'hipErrorNoBinaryForGpu|HIP error: invalid device function'
+    cause: the image's ROCm was not built for these GPUs
+    fix: Set `image` to one that is built for them.
+  - pattern: 'PyTorch gives no PCI address for the GPUs'
+    cause: its PyTorch is too old to tell AMD's GPUs apart
+    fix: Use PyTorch 2.8 or later, built for ROCm.
+  - pattern: 'Unable to open /dev/kfd'
+    cause: the job may not open AMD's GPUs
+    fix: Put its user in the groups render and video, and check that a container has /dev/kfd and /dev/dri.
   - pattern: 'Timeout: RxDM not ready'
     cause: the TCPXO daemon did not answer NCCL's plugin
     fix: Read the log of the pods' tcpxo-daemon, and check that its version goes with the nodes' plugin.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -54,6 +55,25 @@ def gpus_on_the_bus() -> int:
     return sum(text_of(each / "vendor") == "0x10de" and text_of(each / "class")[:4] == "0x03" for each in devices)
 
 
+def amd_facts() -> dict[str, object] | None:
+    program = shutil.which("amd-smi", path=f"{os.environ.get('PATH', os.defpath)}:/opt/rocm/bin")
+    devices = [each for each in Path("/sys/bus/pci/devices").glob("*") if text_of(each / "vendor") == "0x1002"]
+    # A GPU that is passed on to a virtual machine is not this host's to list.
+    ids = [text_of(each / "device")[2:] for each in devices if (each / "driver").resolve().name != "vfio-pci"]
+    if not program:
+        return {"static": (127, "amd-smi: No such file or directory"), "device_ids": ids} if ids else None
+    static = output_of(program, "static", "--asic", "--bus", "--driver", "--json")
+    partition = (1, "") if static[0] else output_of(program, "static", "--partition", "--json")
+    return {"static": static, "partition": partition, "device_ids": ids, "users": amd_users()}
+
+
+def amd_users() -> list[str]:
+    """Monitors open the GPUs too, but hold none of their memory."""
+    processes = Path("/sys/class/kfd/kfd/proc").glob("[0-9]*")
+    holders = [each.name for each in processes if any(text_of(held).strip("0") for held in each.glob("vram_*"))]
+    return [f"{text_of(f'/proc/{pid}/comm')} (process {pid})" for pid in holders]
+
+
 def main(mark: str, list_ports: str, simulated_sign: str) -> None:
     gpus = query("gpu", "name,driver_version,mig.mode.current")
     facts = {
@@ -65,6 +85,7 @@ def main(mark: str, list_ports: str, simulated_sign: str) -> None:
         "fabric": (1, "") if gpus[0] else query("gpu", "fabric.clusterUuid,fabric.cliqueId"),
         "processes": (1, "") if gpus[0] else query("compute-apps", "pid,process_name"),
         "on_the_bus": gpus_on_the_bus(),
+        "amd": amd_facts() if gpus[0] and not gpus_on_the_bus() else None,
         "ports": output_of("sh", "-c", f"{list_ports} 2>/dev/null")[1],
         "listening": listening_ports(),
         "interfaces": interfaces(),

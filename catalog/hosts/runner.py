@@ -20,14 +20,16 @@ import subprocess
 import sys
 import threading
 import time
-from datetime import UTC, datetime
+from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
 TAG = "READINESS_TASK"  # in the environment of all that a task starts
 GRACE_SECONDS = 5  # dcgmi must tell the host engine to stop, or the diagnostic runs on
+UTC = timezone.utc  # noqa: UP017  # datetime.UTC needs Python 3.11
 LONGEST_LINE = 1 << 22
 TENANT_SECONDS = 2
+KFD_PROCESSES = Path("/sys/class/kfd/kfd/proc")
 DCGM = ("nv-hostengine", "nvvs")  # they run a diagnostic for the task, and lack its tag
 
 
@@ -56,16 +58,33 @@ def stop(*tags: str) -> bool:
     return not tagged(*tags)
 
 
-def find_tenant() -> str:
-    """Return a process on the GPUs that no task has started."""
-    ours = set(tagged(""))  # also before the query, since one may end meanwhile
+def nvidia_users() -> list[tuple[str, str]]:
+    """Return the number and the name of each process on NVIDIA's GPUs."""
     query = ["nvidia-smi", "--query-compute-apps=pid,process_name", "--format=csv,noheader"]
     try:
         said = subprocess.check_output(query, timeout=30, stderr=subprocess.DEVNULL).decode(errors="replace")
     except (OSError, subprocess.SubprocessError):  # the check itself says what is wrong with the GPUs
-        return ""
+        return []
+    return [line.partition(", ")[::2] for line in said.splitlines()]
+
+
+def amd_users() -> list[tuple[str, str]]:
+    """Monitors open the GPUs too, but hold none of their memory. A process that is exiting has no command line."""
+    users = []
+    for process in KFD_PROCESSES.glob("[0-9]*"):
+        with contextlib.suppress(OSError, ValueError):
+            name = Path(f"/proc/{process.name}/cmdline").read_bytes().partition(b"\0")[0].decode(errors="replace")
+            if name and any(int(held.read_text()) for held in process.glob("vram_*")):
+                users.append((process.name, name))
+    return users
+
+
+def find_tenant() -> str:
+    """Return a process on the GPUs that no task has started."""
+    ours = set(tagged(""))  # also before the query, since one may end meanwhile
+    users = [*nvidia_users(), *amd_users()]
     ours.update(tagged(""))
-    for pid, _, name in (line.partition(", ") for line in said.splitlines()):
+    for pid, name in users:
         # The driver still lists a process that is exiting, which has lost its name and its environment.
         if pid.isdecimal() and int(pid) not in ours and Path(name).name not in (*DCGM, "[No data]"):
             return f"{name} (process {pid})"

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import machine
 import torch
+import vendors
 from devices import Device, on_each_gpu
 from records import ON_CPU, Output
 
@@ -77,7 +78,7 @@ def measure(device: Device, lock: Path) -> None:
     torch.set_num_threads(1)
     on_card = within(device)
     checked, wrong = check_patterns(device)
-    cards = machine.query("uuid", "pci.bus_id", "pcie.link.gen.max", "pcie.link.width.current")
+    cards = vendors.query("uuid", "pci.bus_id", "pcie.link.gen.max", "pcie.link.width.current")
     _, address, generation, width = next((card for card in cards if card[0] == device.uuid), [""] * 4)
     move_near(address)
     with turn(lock):

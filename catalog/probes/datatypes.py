@@ -7,12 +7,12 @@ import statistics
 import sys
 import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-import machine
 import torch
+import vendors
 from devices import Device, on_each_gpu
-from records import ON_CPU, Output
+from records import ON_AMD, ON_CPU, Output
 
 OUT = Output("datatypes")
 _SIZE = 64 if ON_CPU else 8192
@@ -39,10 +39,19 @@ DATATYPES = (
     Datatype("FP8", "float8_e4m3fn", "float32", (8, 9), 3),  # Hopper adds these up in about 14 bits
     Datatype("INT8", "int8", "int32", (8, 0), 127),
 )
+# Of AMD's GPUs, only gfx942 (MI300) has TF32 in hardware. Its FP8 has no negative zero, and gfx950 has the usual one.
+_ONLY_ON_SOME = {"TF32": {"gfx942": "float32"}, "FP8": {"gfx942": "float8_e4m3fnuz", "gfx950": "float8_e4m3fn"}}
 
 
-def computes_in(device: Device, datatype: Datatype) -> bool:
-    return ON_CPU or torch.cuda.get_device_capability(device.place) >= datatype.since
+def datatypes_of(device: Device) -> list[Datatype]:
+    if not ON_AMD:
+        return [each for each in DATATYPES if ON_CPU or torch.cuda.get_device_capability(device.place) >= each.since]
+    target = torch.cuda.get_device_properties(device.place).gcnArchName.partition(":")[0]
+    return [
+        replace(each, operand=_ONLY_ON_SOME[each.name][target]) if each.name in _ONLY_ON_SOME else each
+        for each in DATATYPES
+        if target in _ONLY_ON_SOME.get(each.name, [target])
+    ]
 
 
 def multiply(datatype: Datatype, left: torch.Tensor, right: torch.Tensor, out: torch.Tensor) -> None:
@@ -104,7 +113,7 @@ def repeat_product(device: Device, datatype: Datatype, seconds: float) -> dict[s
 
 def watch_power(device: Device, readings: list[tuple[float, float]], done: threading.Event) -> None:
     while device.uuid and not done.wait(_POWER_SECONDS):
-        rows = machine.query("uuid", "power.draw", "enforced.power.limit")
+        rows = vendors.query("uuid", "power.draw", "enforced.power.limit")
         for _, drawn, limit in (row for row in rows if row[0] == device.uuid):
             if drawn.endswith(" W") and limit.endswith(" W"):
                 readings.append((float(drawn[:-2]), float(limit[:-2])))
@@ -128,10 +137,11 @@ def load_each(device: Device, seconds: float) -> None:
     torch.manual_seed(1)
     torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False
     torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False
-    own = [datatype for datatype in DATATYPES if computes_in(device, datatype)]
+    own = datatypes_of(device)
     for datatype in own:
         load(device, datatype, seconds / len(own))
-    OUT.say("loaded", **device.identity, lacks=[datatype.name for datatype in DATATYPES if datatype not in own])
+    names = {datatype.name for datatype in own}
+    OUT.say("loaded", **device.identity, lacks=[datatype.name for datatype in DATATYPES if datatype.name not in names])
 
 
 def main() -> int:

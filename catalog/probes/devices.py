@@ -9,8 +9,10 @@ import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import amd
+import machine
 import torch
-from records import NODE, ON_CPU, Output
+from records import NODE, ON_AMD, ON_CPU, Output
 
 os.environ["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID"  # so that a GPU has the number that nvidia-smi gives it
 FORK = multiprocessing.get_context("fork")  # safe while the parent has not touched CUDA
@@ -31,10 +33,29 @@ class Device:
             torch.set_num_threads(1)
             return cls(index, torch.device("cpu"), "CPU")
         torch.cuda.init()  # raises, and says why, where there is no CUDA
+        if ON_AMD:
+            return cls._open_on_rocm(index)
         torch.cuda.set_device(index)
         card = torch.cuda.get_device_properties(index)
         uuid = f"GPU-{card.uuid}" if hasattr(card, "uuid") else ""
         return cls(index, torch.device("cuda", index), card.name, uuid, card.total_memory, card.major >= 8)
+
+    @classmethod
+    def _open_on_rocm(cls, index: int) -> Device:
+        """HIP has an order of its own, and the inventory numbers the GPUs by their PCI addresses."""
+        cards = [torch.cuda.get_device_properties(ordinal) for ordinal in range(torch.cuda.device_count())]
+        addresses = [
+            f"{card.pci_domain_id:04x}:{card.pci_bus_id:02x}:{card.pci_device_id:02x}.0"
+            for card in cards
+            if hasattr(card, "pci_bus_id")
+        ]
+        if len(addresses) < len(cards):
+            raise RuntimeError("PyTorch gives no PCI address for the GPUs")
+        address, ordinal = sorted(zip(addresses, range(len(cards)), strict=True))[index]
+        torch.cuda.set_device(ordinal)
+        card, folder = cards[ordinal], machine.pci_folder(address)
+        name, uuid = amd.name_of(folder, card.name), amd.uuid_of(folder)
+        return cls(index, torch.device("cuda", ordinal), name, uuid, card.total_memory, has_bf16=True)
 
     @property
     def identity(self) -> dict[str, object]:

@@ -1,4 +1,4 @@
-"""Collects what a node says of its GPUs and its NICs, and the NVIDIA drivers' kernel messages. Needs no PyTorch."""
+"""Collects what a node says of its GPUs and its NICs, and the GPU drivers' kernel messages. Needs no PyTorch."""
 
 from __future__ import annotations
 
@@ -12,15 +12,16 @@ import time
 from pathlib import Path
 from xml.etree import ElementTree
 
+import amd
 import machine
 from machine import read
-from records import ON_CPU, Output
+from records import ON_AMD, ON_CPU, Output
 
 OUT = Output("inventory")
 # The lists of clocks are nine tenths of nvidia-smi's XML, and the processes may be other people's.
 _LEFT_OUT = ("supported_clocks", "processes", "accounted_processes")
 # Lines are chosen by their sender alone. The rest of the host's log is not for a tenant to read.
-_OF_THE_DRIVERS = re.compile(r"(?i)nvrm|nvidia|nvswitch|nvlink|xid")
+_OF_THE_DRIVERS = re.compile("amdgpu|kfd" if ON_AMD else "(?i)nvrm|nvidia|nvswitch|nvlink|xid")
 _STAMP = re.compile(r"\[\s*(\d+\.\d+)\]")
 _READ_ALL, _BUFFER_SIZE = 3, 10  # of syslog(2); neither consumes the log
 _START_CUDA = """
@@ -30,6 +31,21 @@ code = driver.cuInit(0)
 driver.cuGetErrorName(code, ctypes.byref(name))
 print(code, (name.value or b"unknown").decode())
 """
+_START_HIP = """
+import ctypes, os
+usual = "/opt/rocm/lib/libamdhip64.so"
+runtime = ctypes.CDLL(usual if os.path.exists(usual) else "libamdhip64.so")
+runtime.hipGetErrorName.restype = ctypes.c_char_p
+code = runtime.hipInit(0)
+print(code, runtime.hipGetErrorName(code).decode())
+"""
+_AMD_SMI = {
+    "static": ("static", "--gpu", "all"),
+    "partition": ("static", "--gpu", "all", "--partition"),  # apart, since some platforms refuse the flag
+    "metric": ("metric", "--gpu", "all"),
+    "bad-pages": ("bad-pages",),
+    "xgmi": ("xgmi", "--link-status"),
+}
 
 
 def gpus() -> None:
@@ -52,12 +68,26 @@ def gpus() -> None:
         OUT.say("nvlinks", text=links.text)
 
 
+def amd_gpus() -> None:
+    for command, arguments in _AMD_SMI.items():
+        if not (answer := amd.amd_smi(*arguments)):
+            OUT.say("unread", what="GPUs", why="there is no amd-smi")
+            return
+        OUT.say("amd-smi", command=command, code=answer.code, text=answer.text)
+        if answer.code is None:  # the others would hang too
+            return
+
+
 def cuda() -> None:
     """nvidia-smi lists GPUs that CUDA cannot use, as when the fabric manager is down. A hang must not take us along."""
-    answer = machine.run(sys.executable, "-c", _START_CUDA)
+    start_runtime("cuda", _START_CUDA)
+
+
+def start_runtime(kind: str, program: str) -> None:
+    answer = machine.run(sys.executable, "-c", program)
     code, _, name = answer.text.strip().rpartition("\n")[2].partition(" ")
     started = answer.code == 0 and code.isdecimal()
-    OUT.say("cuda", code=int(code) if started else None, message=(name if started else f"{code} {name}")[:300])
+    OUT.say(kind, code=int(code) if started else None, message=(name if started else f"{code} {name}")[:300])
 
 
 def bus() -> None:
@@ -67,7 +97,7 @@ def bus() -> None:
         for device in sorted(machine.SYS.glob("bus/pci/devices/*"))
         if read(device / "vendor") == "0x10de" and read(device / "class").startswith("0x03")
     ]
-    OUT.say("bus", addresses=found)
+    OUT.say("bus", addresses=[device.name for device in amd.on_the_bus()] if ON_AMD else found)
 
 
 def ports() -> None:
@@ -114,7 +144,7 @@ def kernel_lines() -> None:
     try:
         lines = kernel_log().splitlines()
     except OSError as error:
-        OUT.say("unread", what="Xids", why=f"the kernel log cannot be read ({error})")
+        OUT.say("unread", what="kernel log" if ON_AMD else "Xids", why=f"the kernel log cannot be read ({error})")
         return
     now, times = time.monotonic(), [float(stamp[1]) if (stamp := _STAMP.search(line)) else None for line in lines]
     since = next((each for each in times if each is not None), None)
@@ -128,9 +158,13 @@ def main() -> None:
     OUT.start()
     # The kernel log is read after these, which may provoke an Xid. It is printed before them, for people to find.
     with contextlib.redirect_stdout(io.StringIO()) as of_gpus:
-        gpus()
-        if not ON_CPU:
-            cuda()
+        if ON_AMD:
+            amd_gpus()
+            start_runtime("hip", _START_HIP)
+        else:
+            gpus()
+            if not ON_CPU:
+                cuda()
     kernel_lines()
     print(of_gpus.getvalue(), end="", flush=True)
     bus()

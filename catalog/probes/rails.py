@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import machine
+import vendors
 
 VERBS = Path("/dev/infiniband")
 
@@ -41,7 +42,7 @@ def _usable(port: machine.Port) -> bool:
 
 def own_ends(gpus: int) -> list[End]:
     """In the order of the PCI tree. NICs that are equally near to several GPUs are spread over them."""
-    places = [machine.pci_folder(address).resolve() for (address,) in machine.query("pci.bus_id")][:gpus]
+    places = [machine.pci_folder(address).resolve() for (address,) in vendors.query("pci.bus_id")][:gpus]
     ends: list[End] = []
     for port in sorted(filter(_usable, machine.ports()), key=lambda port: (port.adapter / "device").resolve()):
         nic = (port.adapter / "device").resolve()

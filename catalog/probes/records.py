@@ -11,6 +11,7 @@ from dataclasses import dataclass
 NODE = os.environ.get("READINESS_NODE") or socket.gethostname()
 # Never inferred: a pod whose CUDA is broken would pass on its CPUs.
 ON_CPU = os.environ.get("PROBE_DEVICE") == "cpu"
+ON_AMD = os.environ.get("PROBE_VENDOR") == "amd" and not ON_CPU
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Output:
         sys.stdout.flush()
 
     def start(self, **fields: object) -> None:
-        self.say("start", format=1, node=NODE, device="cpu" if ON_CPU else "cuda", **fields)
+        self.say("start", format=1, node=NODE, device="cpu" if ON_CPU else "rocm" if ON_AMD else "cuda", **fields)
 
     def error(self, gpu: int, error: BaseException, *, working: bool) -> None:
         """`working`: the GPU had been opened."""

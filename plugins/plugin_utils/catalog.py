@@ -21,7 +21,7 @@ def load(file: Path) -> Any:
 def read_standards() -> Standards:
     from ..module_utils.documents.standards import Standards  # here, so that ansible-doc works without pydantic
 
-    return Standards.model_validate({name: load(CATALOG / f"{name}.yml") for name in ("cards", "xids")})
+    return Standards.model_validate({name: load(CATALOG / f"{name}.yml") for name in ("cards", "xids", "amdgpu")})
 
 
 def read_catalog() -> dict[str, Any]:

@@ -24,6 +24,7 @@ from ..module_utils.units import parse_duration
 from .catalog import read_catalog
 
 _EXIT_CODES = {"PASSED": 0, "FAILED": 2, "INCOMPLETE": 3}
+_HIDING_GPUS = "CUDA_VISIBLE_DEVICES HIP_VISIBLE_DEVICES ROCR_VISIBLE_DEVICES"
 _SUMMARY = "machine.json"
 
 
@@ -47,7 +48,7 @@ def _arguments(argv: list[str]) -> argparse.Namespace:
     )
     parser.add_argument("--output-dir", type=Path, default=Path("readiness-report"), help="for the reports and logs")
     parser.add_argument("--duration", default="1m", help="of the matmul soak (default: 1m)")
-    parser.add_argument("--gpus", type=int, help="how many it should have (default: as many as nvidia-smi lists)")
+    parser.add_argument("--gpus", type=int, help="how many it should have (default: as many as its driver lists)")
     parser.add_argument("--tflops", type=float, help="what a healthy GPU sustains, if the catalog does not list it")
     parser.add_argument("--host-bandwidth", type=float, help="GB/s from the host, if that is below its link's speed")
     parser.add_argument("--python", default=sys.executable, help="an interpreter with PyTorch (default: this one)")
@@ -82,8 +83,8 @@ def _call(given: argparse.Namespace, state_dir: str) -> Call:
         "state_dir": state_dir,
         "output_dir": str(given.output_dir),
         "expect": {name: value for name, value in expect.items() if value},
-        # nvidia-smi ignores CUDA_VISIBLE_DEVICES, and both must mean the same GPUs.
-        "setup": f'unset CUDA_VISIBLE_DEVICES; python3() {{ command {shlex.quote(python)} "$@"; }}',
+        # nvidia-smi and amd-smi ignore these, and they and PyTorch must mean the same GPUs.
+        "setup": f'unset {_HIDING_GPUS}; python3() {{ command {shlex.quote(python)} "$@"; }}',
     }
     variables = {
         "ansible_python_interpreter": sys.executable,

@@ -1,6 +1,7 @@
 ---
 formatVersion: 1
 description: All-reduce over every GPU of each NVLink rack, such as an NVL72
+vendor: nvidia
 output: nccl-tests
 collective: all_reduce
 mpirun: [/usr/local/mpi/bin/mpirun, --bind-to, none]

@@ -1,6 +1,7 @@
 ---
 formatVersion: 1
 description: FP32 matrix products on all of a node's GPUs at once, for 30 minutes
+vendor: nvidia
 output: gemm
 command: [/usr/local/bin/nvcre-gemm-burnin]
 env:

@@ -1,6 +1,7 @@
 ---
 formatVersion: 1
 description: NVIDIA's HPL on all GPUs of each node, for FP64 speed and a checked solution
+vendor: nvidia
 output: hpl
 takes: 5m
 command: [sh, /opt/readiness/scripts/linpack.sh, /workspace/hpl.sh, "{{ gpusPerNode }}", "{{ settings.runs | int }}"]

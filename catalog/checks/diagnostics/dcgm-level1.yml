@@ -1,6 +1,7 @@
 ---
 formatVersion: 1
 description: "DCGM's diagnostic at level 1 (the software's set-up)"
+vendor: nvidia
 output: dcgmi
 command: [
   dcgmi, diag, --host, "{{ dcgmHost }}", --run, "1", --json, --verbose,

@@ -1,6 +1,7 @@
 ---
 formatVersion: 1
 description: "DCGM's diagnostic at level 2 (adds memory and PCIe)"
+vendor: nvidia
 output: dcgmi
 command: [
   dcgmi, diag, --host, "{{ dcgmHost }}", --run, "2", --json, --verbose,

@@ -1,6 +1,7 @@
 ---
 formatVersion: 1
 description: "DCGM's diagnostic at level 3 (adds stress and power)"
+vendor: nvidia
 output: dcgmi
 command: [
   dcgmi, diag, --host, "{{ dcgmHost }}", --run, "3", --json, --verbose,

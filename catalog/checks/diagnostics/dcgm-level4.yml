@@ -1,6 +1,7 @@
 ---
 formatVersion: 1
 description: "DCGM's diagnostic at level 4 (adds a long memory test)"
+vendor: nvidia
 output: dcgmi
 command: [
   dcgmi, diag, --host, "{{ dcgmHost }}", --run, "4", --json, --verbose,

@@ -1,6 +1,7 @@
 ---
 formatVersion: 1
 description: perftest's bandwidth and latency over each NIC, from host memory and from GPU memory
+vendor: nvidia
 output: probe
 probe: rdma
 takes: 6m

@@ -1,6 +1,7 @@
 ---
 formatVersion: 1
 description: Pretraining of Nemotron 5 56B with Megatron-LM, on mock data
+vendor: nvidia
 output: megatron
 minGpus: 32
 # The flags for parallelism, batches, steps and checkpoints are added from the options and variables.

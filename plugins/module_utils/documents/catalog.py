@@ -15,7 +15,7 @@ from .hardware import Fabrics, Figures, Gpus, Platforms
 from .log_profile import LogProfile
 from .model import Duration, Model, Positive
 from .options import Options, VariableName
-from .standards import Standards
+from .standards import Standards, Vendor
 from .tailoring import Overrides
 from .templates import variables_of
 
@@ -33,6 +33,7 @@ class Entry(Model):
 
     format_version: FormatVersion
     description: str
+    vendor: Vendor | None = None  # if it runs only on that maker's GPUs
     output: str  # whose it prints, and so its kind
     probe: str | None = None  # its kind, with the output `probe`
     command: Annotated[list[str], Field(min_length=1)]
@@ -140,7 +141,36 @@ class Hosts(Model):
     simulated_sign: str
 
 
+class AmdLabels(Model):
+    device_id: str
+    product: str
+    driver: str
+    partition: str
+    presence: list[str]
+
+
+class Layout(Model):
+    pattern: str
+    tests: str
+    mpirun: str
+
+
+class Amd(Model):
+    """catalog/amd.yml, which explains each."""
+
+    format_version: FormatVersion
+    labels: AmdLabels
+    taints: dict[str, str]
+    image: str
+    rccl_image: str
+    layouts: list[Layout]
+    env: Environment
+    devices: list[str]
+    health: list[Rule]
+
+
 class Catalog(Standards):
+    amd: Amd
     images: Images
     log_profiles: dict[str, LogProfile]
     workloads: Workloads

@@ -31,12 +31,15 @@ class Gpu(Model):
 
 
 class Board(Model):
-    """A node's worth of GPUs on NVLink."""
+    """A node's worth of GPUs on NVLink or XGMI."""
 
     products: list[str]  # globs, in lower case
     gpus: Positive
     nvlink: float  # the ceiling, in GB/s
     nic_cap: float  # GB/s that a GPU's PCIe link gives NCCL
+    link: str = "NVLink"
+    ring_share: float | None = None  # in the place of nvlinkShare
+    doubt: str = ""  # why a healthy board may miss its figure
 
 
 class Machine(Model):

@@ -1,4 +1,4 @@
-"""The shape of catalog/cards.yml and xids.yml: what the probes' readings are held against."""
+"""The shape of catalog/cards.yml, xids.yml and amdgpu.yml: what the probes' readings are held against."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from .formats import FormatVersion
 from .model import Duration, Model
 
 Action = Literal["fix configuration", "reset", "reboot", "replace"]  # from the mildest
+Vendor = Literal["nvidia", "amd"]
 
 
 class Card(Model):
@@ -23,6 +24,15 @@ class Card(Model):
     lanes: int | None = None
     ecc_optional: bool = False
     matmul_share: float | None = None
+    memory_share: float | None = None
+    device_ids: list[str] = []
+    xgmi_links: int = 0
+    xgmi_speed: float = 0
+    partitions: bool = False
+
+    def matches(self, product: str) -> bool:
+        """A probe adds the PCI ID to the name of an AMD GPU that its libraries do not know."""
+        return bool(re.search(self.pattern, product)) or any(f"[1002:{each}]" in product for each in self.device_ids)
 
 
 class Limits(Model):
@@ -42,6 +52,7 @@ class Limits(Model):
     copy_share: float = 0
     storage_gap: float = 0
     hpl_share: float = 0
+    xgmi_share: float = 0
 
 
 class Cards(Model):
@@ -51,12 +62,16 @@ class Cards(Model):
     limits: Limits
 
     def of(self, product: str | None) -> Card:
-        return next((card for card in self.cards.values() if re.search(card.pattern, product or "")), Card())
+        return next((card for card in self.cards.values() if card.matches(product or "")), Card())
+
+    def amd_product(self, device_id: str) -> str | None:
+        """AMD's tools differ in what they call a GPU, so its PCI ID names it."""
+        return next((f"AMD Instinct {name}" for name, card in self.cards.items() if device_id in card.device_ids), None)
 
     def shared_by(self, products: Iterable[str | None]) -> str:
         """The name of the card that all these products are, or nothing if they differ. Unknown ones do not count."""
         names = {
-            next((name for name, card in self.cards.items() if re.search(card.pattern, product)), "")
+            next((name for name, card in self.cards.items() if card.matches(product)), "")
             for product in set(products)
             if product
         }
@@ -87,6 +102,14 @@ class Xids(Model):
         return next((each for each in kinds if re.search(each.text, message)), XidKind())
 
 
+class Amdgpu(Model):
+    format_version: FormatVersion
+    messages: list[XidKind]
+
+    def of(self, line: str) -> XidKind | None:
+        return next((each for each in self.messages if re.search(each.text, line)), None)
+
+
 class Stated(Model):
     """What the user says that healthy hardware reaches. It takes the place of the catalog's figure."""
 
@@ -99,4 +122,5 @@ class Stated(Model):
 class Standards(Model):
     cards: Cards
     xids: Xids
+    amdgpu: Amdgpu | None = None  # only a check on AMD's GPUs carries it
     stated: Stated = Stated()

@@ -118,7 +118,8 @@ class Collecting:
 
 
 def _pointed_at(job: Ended, tasks: Sequence[Task]) -> list[str]:
-    """The nodes whose ranks reported a CUDA failure, or else the one whose task failed first."""
-    hosts = {line.partition(":")[0].split(".")[0] for line in job.first.nccl.failures if "CUDA" in line}
+    """The nodes whose ranks reported a CUDA or HIP failure, or else the one whose task failed first."""
+    of_gpus = [line for line in job.first.nccl.failures if "CUDA" in line or "Test HIP" in line]
+    hosts = {line.partition(":")[0].split(".")[0] for line in of_gpus}
     named = [task.node for task in tasks if task.node and task.host in hosts]
     return named or ([job.ending.node] if job.ending.node and job.check.workload.start == "each" else [])

@@ -75,13 +75,13 @@ def _on_board(ratings: Ratings, figures: Figures, products: Iterable[str | None]
     if not (listed := sorted(filter(None, names))):
         return None
     name = max(listed, key=lambda each: figures.boards[each].nvlink)
-    board, doubt = figures.boards[name], ""
+    board, doubt = figures.boards[name], figures.boards[name].doubt
     if len(names) > 1:
         doubt = "the nodes have GPUs of several kinds"
     elif gpus != board.gpus:
         doubt = f"the figures of {name} are for {board.gpus} GPUs on each node"
-    ring = board.nvlink * figures.nvlink_share
-    return replace(ratings, unknown="", doubt=doubt, board=name, link="NVLink", nvlink=ring, nic_cap=board.nic_cap)
+    ring = board.nvlink * (board.ring_share or figures.nvlink_share)
+    return replace(ratings, unknown="", doubt=doubt, board=name, link=board.link, nvlink=ring, nic_cap=board.nic_cap)
 
 
 def _board(figures: Figures, product: str) -> str | None:

@@ -13,6 +13,7 @@ from ..model.job import Workload
 _FABRICS = {
     r"IB|IBext(_v\d+)?|NCCL RDMA Plugin( v\d+)?|gIB|SPCX": ("ib", "roce"),
     r"(AWS )?Libfabric|OFI": ("efa",),
+    r"RCCL(-ANP)?": ("roce",),  # AMD's plugin for its Pensando NICs
     r"FasTrak": ("tcpxo",),
 }
 _LINK_LAYERS = {"ib": "IB", "roce": "RoCE"}

@@ -12,7 +12,7 @@ _MPI_TAG = re.compile(r"\[[^\s\[\]]*\d,\d+\]<std(?:out|err)>:")
 _SOURCE_TAG = re.compile(r"(?<!N/)[A-Za-z_]\w{0,60}\(\), [\w./]+:\d+,")  # debug builds put one before each piece
 _MESSAGE_ORIGIN = re.compile(r":\d+:\d+ \[-?\d+\] ")
 _MESSAGE_TIME = re.compile(r"\[\d{4}-\d\d-\d\d[^\]]*\] ?$")
-_FAILURE = re.compile(r"(?:: | pid \d+: )Test (?:(?:NCCL |CUDA )?failure|timeout)")
+_FAILURE = re.compile(r"(?:: | pid \d+: )Test (?:(?:NCCL |CUDA |HIP )?failure|timeout)")
 _SETTINGS = re.compile(r"nThread \d+ nGpus \d+ minBytes (\d+) maxBytes (\d+) step: (\d+)\((factor|bytes)\)")
 _RANK = re.compile(r"#\s+Rank\s+(\d+)\s+(?:Group\s+\d+\s+)?Pid\s+\d+\s+on\s+(\S+)\s+device")
 _COLLECTIVE = re.compile(r"Collective test starting: (\S+)")
@@ -208,7 +208,7 @@ class NcclScan:
             self.average_busbw = finite(match[1])
             if match[2]:
                 _remember_kind(self.failures, line)
-        elif "nccl-tests version" not in line:
+        elif "ccl-tests version" not in line:
             return
         self.recognised = True
 

@@ -11,12 +11,12 @@ from .nccl_json import is_json_report, read_json_report
 from .nccl_rows import Row
 from .scans import Scans
 
-_OPENING = re.compile(r"# (?:nccl-tests version|rccl-tests: Version|Collective test starting|nThread \d)")
-_VERSION = re.compile(r"nccl-library=(\d+)")
+_OPENING = re.compile(r"# (?:[nr]ccl-tests version|rccl-tests: Version|Collective test starting|nThread \d)")
+_VERSION = re.compile(r"[nr]ccl-library=(\d+)")
 _GPU = re.compile(r"\sdevice\s+\d+\s+\[[^\]]*\]\s+(\S.*)")
 _OWN_LINE = re.compile(
-    r"# (?:nccl-tests |Collective test|nThread|Reducing|Out of bounds|Avg bus)|#\s+(?:Rank|size)\s|NCCL WARN"
-    r"|Using network|Test (?:NCCL |CUDA )?(?:failure|timeout)"
+    r"# (?:[nr]ccl-tests |Collective test|nThread|Reducing|Out of bounds|Avg bus)|#\s+(?:Rank|size)\s|NCCL WARN"
+    r"|Using network|Test (?:NCCL |CUDA |HIP )?(?:failure|timeout)"
 )
 
 

@@ -58,6 +58,19 @@ class Cuda(Record):
     message: str
 
 
+class Hip(Record):
+    kind = "hip"
+    code: int | None  # of hipInit; None if it could not be asked
+    message: str
+
+
+class AmdSmi(Record):
+    kind = "amd-smi"
+    command: str
+    code: int | None  # None: it never answered
+    text: str
+
+
 class GpuXml(Record):
     kind = "gpu"
     gpu: int

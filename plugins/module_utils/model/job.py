@@ -6,6 +6,8 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from ..documents.standards import Vendor
+
 Object = dict[str, Any]
 # "alone": one node. "mpi": one process for each GPU, started by MPI. "each": every node runs the command once.
 Start = Literal["alone", "mpi", "each"]
@@ -99,6 +101,7 @@ class Workload:
     folder: Folder | None = None  # that its command finds at FOLDER
     queued: bool = False  # it may wait for its turn
     specifics: Object = field(default_factory=dict)  # only the run's scheduler reads these
+    vendor: Vendor = "nvidia"  # of its GPUs
 
     @property
     def images(self) -> list[str]:

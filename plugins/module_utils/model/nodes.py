@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ..documents.standards import Action
+from ..documents.standards import Action, Vendor
 
 Identity = dict[str, str]  # what tells a machine from one that later takes its name
 Verdict = Literal["passed", "failed", "suspect", "untested"]
@@ -30,6 +30,7 @@ class Node:
     gpus_installed: int
     ready: bool | None  # None: it has never said
     ready_detail: str = ""
+    vendor: Vendor | None = None  # None: nothing shows it
     driver: str = ""  # its version, if that is known before the run
     platform: str = "onprem"
     instance_type: str | None = None
@@ -44,3 +45,8 @@ class Node:
     simulated: bool = False
     labels: dict[str, str] = field(default_factory=dict)  # only those that were asked for
     identity: Identity = field(default_factory=dict)
+
+    @property
+    def smi(self) -> str:
+        """The tool that lists its GPUs."""
+        return "amd-smi" if self.vendor == "amd" else "nvidia-smi"

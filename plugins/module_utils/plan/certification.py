@@ -23,12 +23,13 @@ from ..model.ratings import Ratings
 from ..model.stages import Search
 from ..reasons import HARDWARE
 from ..units import parse_duration, parse_size
-from . import drivers, grouping
+from . import amd, drivers, grouping
 from .budget import allow
 from .categories import Resolved, resolve
 from .fleet import Tailoring
 from .sites import Inputs, Site
 
+_MAKERS = {"nvidia": "NVIDIA", "amd": "AMD"}
 _ALONE = (
     "is the only node of its GPU model that can be tested, so nothing tests its network. "
     "To pass it without that, certify it by itself, with certify_nodes."
@@ -40,28 +41,52 @@ def plan_certification(inputs: Inputs, spec: CertificationSpec, source: str) -> 
     items = resolve(spec, source, inputs.catalog)
     asked = [item.options.gpus_per_node or 0 for item in items]
     sites = Site.for_each_model(inputs, spec.target, max(asked) if all(asked) else None, spec.fabric)
+    if inputs.request.placement.image and len({site.vendor for site in sites}) > 1:
+        raise ReadinessError(
+            "certify_image cannot suit both NVIDIA's and AMD's GPUs. Remove it, or certify them in separate runs."
+        )
     return [_plan_site(site, items, spec.gang_scheduler) for site in sites]
 
 
 def _plan_site(site: Site, items: list[Resolved], gang: GangScheduler | None) -> Plan:
+    suite = site.inputs.request.suite
+    listed = site.inputs.catalog.suite(suite).checks if suite else []
+    listed = [SuiteCheck(entry=INVENTORY)] * (len(items) - len(listed)) + listed  # a handoff may add one
+    kept = _for_this_vendor(site, items)
+    items, listed = [items[index] for index in kept], [listed[index] for index in kept]
+    if site.vendor == "amd":
+        items = [amd.on_rocm(item, site.inputs.catalog, site.inputs.request.placement.image) for item in items]
     site.require_fabric([item.options for item in items if item.uses_nics])
     # All are tailored first, because each may leave nodes out.
     builders = [_Builder.tailored(item, site, gang) for item in items]
     for builder in builders:
         site.screened.exclude(builder.old_drivers())
-    suite = site.inputs.request.suite
-    plan = site.plan(_checks_of_suite(builders, site, suite) if suite else [each.check() for each in builders])
+    plan = site.plan(_checks_of_suite(builders, site, listed) if suite else [each.check() for each in builders])
     if site.model and len(plan.nodes) == 1 and any(item.scale != "intra-node" for item in items):
         # It runs its checks all the same, since they may find a fault.
         return replace(plan, excluded=[*plan.excluded, Exclusion(plan.nodes[0], "untested", "NoPartner", _ALONE)])
     return plan
 
 
-def _checks_of_suite(builders: list[_Builder], site: Site, suite: str) -> list[Check]:
+def _for_this_vendor(site: Site, items: list[Resolved]) -> list[int]:
+    """Return the positions of the checks that run on these GPUs. A suite leaves the others out, unless they are all."""
+    kept = [index for index, item in enumerate(items) if item.entry.vendor in (None, site.vendor)]
+    optional = site.inputs.request.suite and not all(items[index].kind.takes_inventory for index in kept)
+    for item in (item for index, item in enumerate(items) if index not in kept):
+        why = f"runs only on {_MAKERS[str(item.entry.vendor)]}'s GPUs"
+        if not optional:
+            nodes = some(node.name for node in site.found.gpu_nodes)
+            raise ReadinessError(
+                f"{item.category.entry} {why}, and those of {nodes} are {_MAKERS[site.vendor]}'s. "
+                "Remove it, or choose other nodes."
+            )
+        site.screened.notes.append(f"{item.category.entry} is left out: it {why}.")
+    return kept
+
+
+def _checks_of_suite(builders: list[_Builder], site: Site, listed: list[SuiteCheck]) -> list[Check]:
     """A suite leaves out what the hardware has no use for, such as an in-node test on nodes with one GPU."""
-    listed = site.inputs.catalog.suite(suite).checks
-    added = [SuiteCheck(entry=INVENTORY)] * (len(builders) - len(listed))  # by a handoff
-    pairs = list(zip(builders, added + listed, strict=True))
+    pairs = list(zip(builders, listed, strict=True))
     has_load = any(builder.is_a_load for builder, each in pairs if not each.standby)
     checks = [
         allow(builder.check(), parse_duration(each.time)) if each.time else builder.check()
@@ -101,7 +126,7 @@ class _Builder:
         inputs, image = self.site.inputs, str(self._options.image)
         if not (inputs.request.placement.driver_check and self.item.kind.needs_cuda and self.tailoring.uses_images):
             return []
-        cuda = drivers.cuda_of(image, inputs.catalog.images)
+        cuda = drivers.cuda_of(image, inputs.catalog.images) if self.site.vendor == "nvidia" else None
         return [
             Exclusion(node.name, "untested", drivers.DRIVER_TOO_OLD, why)
             for node in self.site.screened.eligible
@@ -244,6 +269,7 @@ class _Builder:
             pull_secrets=[secret.name for secret in options.image_pull_secrets],
             capabilities=entry.capabilities,
             checkpoints=bool(options.enable_checkpoint),
+            vendor=self.site.vendor,
         )
 
     def _command(self) -> list[str]:

@@ -7,9 +7,10 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from ..documents.hardware import Gpus
+from ..documents.standards import Vendor
 from ..model.nodes import Node
 
-_BRAND = re.compile(r"^(nvidia-|tesla-|geforce-|quadro-)+")
+_BRAND = re.compile(r"^(amd-|instinct-|nvidia-|tesla-|geforce-|quadro-)+")
 
 
 def architecture_of(product: str, gpus: Gpus) -> str | None:
@@ -19,8 +20,28 @@ def architecture_of(product: str, gpus: Gpus) -> str | None:
     return "".join(words[: 3 if words[:2] == ["rtx", "pro"] else 2 if words[0] == "rtx" else 1]) or None
 
 
+def vendor_of(nodes: Sequence[Node]) -> Vendor:
+    """Return the maker of most of their GPUs."""
+    counts = Counter(node.vendor for node in nodes if node.vendor)
+    return counts.most_common(1)[0][0] if counts else "nvidia"
+
+
 def by_model(nodes: Sequence[Node]) -> dict[str, list[Node]]:
     """Largest first. A model is named by its architecture, or by its product where the fleet has several of one."""
+    usual, vendors = vendor_of(nodes), defaultdict[str, list[Node]](list)
+    for node in nodes:
+        vendors[node.vendor or usual].append(node)
+    if len(vendors) < 2:
+        return _by_model_of_one_vendor(nodes)
+    models = [
+        (vendor if name == "unknown" else name, alike)
+        for vendor, own in vendors.items()
+        for name, alike in _by_model_of_one_vendor(own).items()
+    ]
+    return dict(sorted(models, key=lambda item: -len(item[1])))
+
+
+def _by_model_of_one_vendor(nodes: Sequence[Node]) -> dict[str, list[Node]]:
     architectures = Counter(node.architecture for node in nodes if node.architecture)
     if not architectures:
         return {"unknown": list(nodes)}

@@ -133,7 +133,7 @@ def _odd_count(node: Node, most_alike: int) -> Exclusion | None:
     if node.gpus == most_alike or node.gpus.bit_count() == 1:  # machines come with 1, 2, 4, 8 or 16
         return None
     message = (
-        f"has {counted(node.gpus, 'GPU')}, and nodes of its kind have {most_alike}. Check nvidia-smi there; "
+        f"has {counted(node.gpus, 'GPU')}, and nodes of its kind have {most_alike}. Check {node.smi} there; "
         "certify_expect.gpus_per_node settles which is right."
     )
     return Exclusion(node.name, "suspect", HARDWARE, message)

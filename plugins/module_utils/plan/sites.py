@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from ..documents.catalog import Catalog
 from ..documents.options import GangScheduler, Options
 from ..documents.request import Request
+from ..documents.standards import Vendor
 from ..documents.tailoring import Family
 from ..documents.target import Target
 from ..errors import ReadinessError, some
@@ -17,7 +19,7 @@ from ..model.plan import Check, Plan
 from ..model.scope import Scope
 from ..search.findings import FabricFault
 from .fleet import Discovery, Fleet, Screened, Situation, Tailoring
-from .models import by_model
+from .models import by_model, vendor_of
 from .screening import MIXED, screen
 
 
@@ -90,6 +92,10 @@ class Site:
                 raise ReadinessError(found.why_empty)
             screened.shortfalls.append(found.why_empty)
         return cls(inputs, target, found, screened, _promised_fabric(fabric, request.expect.fabric))
+
+    @cached_property
+    def vendor(self) -> Vendor:
+        return vendor_of(self.screened.eligible or self.found.gpu_nodes)
 
     def require_fabric(self, options: Sequence[Options]) -> None:
         """`options` are those of the checks that use the NICs."""
@@ -164,7 +170,10 @@ class Site:
             cordoned=[node.name for node in screened.eligible if node.cordoned],
             racks={node.name: node.rack for node in self.found.gpu_nodes if node.rack},
             excluded=sorted(screened.excluded, key=lambda exclusion: exclusion.node),
-            checks=[replace(check, model=self.model) for check in checks],
+            checks=[
+                replace(check, model=self.model, workload=replace(check.workload, vendor=self.vendor))
+                for check in checks
+            ],
             shortfalls=screened.shortfalls,
             fabric_faults=self.fabric_faults,
             notes=list(dict.fromkeys(screened.notes)),

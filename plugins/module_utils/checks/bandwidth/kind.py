@@ -15,6 +15,7 @@ _PCIE = (
     "Check its PCIe link, riser and slot, and the host's IOMMU settings. "
     "If the host is slower than the GPU's link by design, set certify_expect.host_bandwidth."
 )
+_PAGES = "Check its bad pages and ECC counters first."
 # The probe takes that share of the free memory. CUDA, the driver and its own buffers need the bytes.
 _CHECKED_SHARE, _WORKING_BYTES = 0.9, 9 << 30
 # For a GPU that is too slow: what it does at that speed, the advice, and the action.
@@ -31,13 +32,15 @@ def _assess(job: Probed) -> Assessment:
     for record in records:
         if record.wrong:
             words = f"{counted(record.wrong, 'word')} wrong from {record.checked / 2**30:.3g} GiB of its memory"
-            symptoms.append(of_gpu(record, f"read back {words}.", "replace", MEMORY))
+            symptoms.append(of_gpu(record, f"read back {words}.", "replace", _PAGES if job.on_amd else MEMORY))
         if record.garbled:
             words = counted(record.garbled, "word")
             symptoms.append(of_gpu(record, f"garbled {words} on the way from the host and back.", "replace", LINK))
-        link = cards.link(record.generation, record.width)
+        link, card = cards.link(record.generation, record.width), cards.of(record.name)
         own = [
-            against_peak(record, WITHIN, record.within, "GB/s", cards.of(record.name).memory, job.limits.memory_share),
+            against_peak(
+                record, WITHIN, record.within, "GB/s", card.memory, card.memory_share or job.limits.memory_share
+            ),
             against_peak(record, TO_DEVICE, record.to_device, "GB/s", link, job.limits.host_share),
             against_peak(record, TO_HOST, record.to_host, "GB/s", link, job.limits.host_share),
         ]

@@ -23,6 +23,7 @@ from ..shared.symptoms import DEVIATIONS, Probed, of_gpu
 
 _FEWEST_PEERS = 4
 _ADVICE = "Check `nvidia-smi nvlink -e` and `nvidia-smi topo -p2p r` first, and on PCIe whether ACS is on."
+_AMD_ADVICE = "Check `amd-smi xgmi` and `amd-smi topology` first."
 
 
 class CopySettings(Model):
@@ -81,17 +82,20 @@ def _measure(job: Probed, card: Card, copy: Copy, copies: Sequence[Copy]) -> Mea
     bonded = re.fullmatch(r"NV(\d+)", copy.link)
     links = int(bonded[1]) if bonded else _count_due_links(card, job.gpus)
     figure, share, source = links * card.nvlink_speed, job.limits.copy_share, counted(links, "NVLink")
+    if card.xgmi_speed:  # each two GPUs of the board have one link
+        figure, share, source = card.xgmi_speed, job.limits.xgmi_share, "an XGMI link"
     if stated := CopySettings.model_validate(job.settings).bandwidth:
         figure, share, source = stated, job.standards.stated.share, "settings.bandwidth"
     if floor := float(f"{figure * share:.4g}"):
         basis = f"{copy}, against {share:.0%} of the {figure:g} of {source}"
         speed = replace(speed, limit=f"value >= {floor:g}", passed=copy.speed >= floor, origin="expected", basis=basis)
     alike = [each.speed for each in copies if each.link == copy.link]
-    if copy.link and len(alike) >= _FEWEST_PEERS:
-        gap = max(job.limits.peer_gap, 0 if bonded else job.limits.host_gap)
+    direct = bool(bonded or card.xgmi_speed)
+    if (copy.link or direct) and len(alike) >= _FEWEST_PEERS:
+        gap = max(job.limits.peer_gap, 0 if direct else job.limits.host_gap)
         floor = float(f"{floor_among(alike, gap, DEVIATIONS):.4g}")
         speed = replace(speed, comparisons=[Comparison("peers", floor, copy.speed >= floor)])
-    return replace(speed, better="higher" if bonded else None)
+    return replace(speed, better="higher" if direct else None)
 
 
 def _count_due_links(card: Card, gpus: int) -> int:
@@ -108,16 +112,16 @@ def _symptoms(job: Probed, gpus: dict[int, Copied], faulty: list[tuple[Copy, Mea
     """A GPU is named if all its copies in one direction are faulty, unless that holds for every GPU."""
     sent, received = Counter(copy.source for copy, _ in faulty), Counter(copy.target for copy, _ in faulty)
     named = [gpu for gpu in gpus if job.gpus - 1 in (sent[gpu], received[gpu])] if job.gpus > 2 else []
-    named = named if len(named) < job.gpus else []
+    named, advice = named if len(named) < job.gpus else [], _AMD_ADVICE if job.on_amd else _ADVICE
     for gpu in named:
         copy, speed = next(each for each in faulty if gpu in (each[0].source, each[0].target))
         says = f"has a faulty link to every other GPU. {_complaint(copy, speed)}"
-        yield of_gpu(gpus[gpu], says, "reset", _ADVICE, speed if _missed(speed) else None)
+        yield of_gpu(gpus[gpu], says, "reset", advice, speed if _missed(speed) else None)
     if rest := [each for each in faulty if not {each[0].source, each[0].target}.intersection(named)]:
         (copy, speed), others = rest[0], [str(copy) for copy, _ in rest[1:]]
         also = f" Also faulty: {some(others)}." if others else ""
-        details = Details(advice=_ADVICE, measurement=speed if _missed(speed) else None)
-        yield Symptom(job.nodes[0], f"{_complaint(copy, speed)}{also} {_ADVICE}", "reboot", details=details)
+        details = Details(advice=advice, measurement=speed if _missed(speed) else None)
+        yield Symptom(job.nodes[0], f"{_complaint(copy, speed)}{also} {advice}", "reboot", details=details)
 
 
 def _complaint(copy: Copy, speed: Measurement) -> str:

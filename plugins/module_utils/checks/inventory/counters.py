@@ -17,6 +17,7 @@ from ..shared.symptoms import of_link
 _FAILING: dict[str, Action] = {
     "uncorrectable ECC errors": "reset",
     "remapped rows": "reset",
+    "retired pages": "reset",
     "microseconds of hardware slowdown": "replace",
 }
 

@@ -34,18 +34,25 @@ def assess(job: Probed) -> Assessment:
     silent = {name for gpu in gpus for name in gpu_state.unread(gpu)}
     silent |= {"NVLink state" for gpu in gpus if job.standards.cards.of(gpu.name).nvlinks and gpu.uuid not in links}
     unread += [f"{name}: nvidia-smi does not give it" for name in sorted(silent)]
-    listed, log = scan.first(probes.GpuXml), scan.first(probes.KernelLog)
-    inventory = Inventory(
-        driver=listed.driver if listed else None,
-        gpus=[_installed(job, gpu, links.get(gpu.uuid or "")) for gpu in gpus if not gpu.lost],
-        ports=[_port(port) for port in scan.all(probes.Port)],
-        ethernet_gbps=max((each.gbps for each in scan.all(probes.Ethernet)), default=0),
-        log_span=(log.since, log.until) if log and log.since is not None else None,
-        whole=bool(scan.first(probes.Bus)) and not _absent(job, [gpu for gpu in gpus if not gpu.lost]),
-    )
+    listed, answering = scan.first(probes.GpuXml), [gpu for gpu in gpus if not gpu.lost]
+    installed = [_installed(job, gpu, links.get(gpu.uuid or "")) for gpu in answering]
+    inventory = inventory_of(job, listed.driver if listed else None, installed, whole=not _absent(job, answering))
     gap = None if job.on_cpu else next(filter(None, [*gaps, *_unproven(job, gpus, links), logged.gap]), None)
     model = next((gpu.name for gpu in gpus if gpu.name), "")
     return Assessment(symptoms, gap=gap, unread=unread, model=model, inventory=inventory)
+
+
+def inventory_of(job: Probed, driver: str | None, gpus: list[InstalledGpu], *, whole: bool) -> Inventory:
+    """Add what does not depend on who made the GPUs. `whole` is that none on the PCI bus is missing from them."""
+    scan, log = job.scan, job.scan.first(probes.KernelLog)
+    return Inventory(
+        driver=driver,
+        gpus=gpus,
+        ports=[_port(port) for port in scan.all(probes.Port)],
+        ethernet_gbps=max((each.gbps for each in scan.all(probes.Ethernet)), default=0),
+        log_span=(log.since, log.until) if log and log.since is not None else None,
+        whole=bool(scan.first(probes.Bus)) and whole,
+    )
 
 
 def _symptom(job: Probed, gpu: Gpu, remark: gpu_state.Remark) -> Symptom:

@@ -12,7 +12,8 @@ from ...model.assessment import Assessment, Details, Symptom, gpu_name
 from ...units import parse_duration
 from ..shared.symptoms import Probed
 
-_LONGEST_LINE = 400
+LONGEST_LINE = 400
+HOW_TO_READ = "That takes the capability SYSLOG, or root: set ansible_become for SSH hosts, or certify_sudo on Slurm."
 
 
 def assess(job: Probed, gpus: Sequence[Gpu]) -> Assessment:
@@ -37,7 +38,7 @@ def assess(job: Probed, gpus: Sequence[Gpu]) -> Assessment:
             pci=pci_address(gpu.pci if gpu else xid.pci),
             switch=xid.kind == "SXid",
             advice=f"Check {kind.check} first." if kind.check else "",
-            line=lines[position].line[:_LONGEST_LINE],
+            line=lines[position].line[:LONGEST_LINE],
             logged_at=log.clock - age if log and log.clock and age is not None else None,
         )
         symptoms.append(Symptom(job.nodes[0], message, action, gpu.index if gpu else None, details=details))
@@ -58,7 +59,4 @@ def _sender(xid: Xid, gpu: Gpu | None) -> str:
 def _unread(job: Probed) -> Iterator[str]:
     for each in job.scan.all(probes.Unread):
         if each.what == "Xids":
-            yield (
-                f"Xids would go unseen: {each.why}. That takes the capability SYSLOG, or root: set ansible_become "
-                "for SSH hosts, or certify_sudo on Slurm."
-            )
+            yield f"Xids would go unseen: {each.why}. {HOW_TO_READ}"

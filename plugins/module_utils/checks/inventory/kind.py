@@ -16,7 +16,7 @@ from ..ended import Ended
 from ..shared.probe_comparison import Assessed, along_rails, assessed_by_check
 from ..shared.probe_kind import ProbeKind
 from ..shared.symptoms import Probed
-from . import judging
+from . import amd_judging, judging
 from .counters import before_and_after_load
 from .versions import find_differences
 
@@ -43,7 +43,7 @@ class InventoryProbe(ProbeKind):
         return details.installed if job.nodes[0] in details.short else job.check.workload.gpus
 
     def assess(self, job: Probed) -> Assessment:
-        return judging.assess(job)
+        return amd_judging.assess(job) if job.on_amd else judging.assess(job)
 
     def hold_against_peers(self, jobs: Assessed, limits: Limits) -> list[Assessment]:
         return find_differences(jobs)

@@ -43,7 +43,7 @@ def _assess(
     if part := next((record for record in records if re.search(r"\bMIG\b", record.name)), None):
         return Assessment(gap=f"GPU {part.gpu} of {part.node} is only a MIG slice. Turn MIG off while certifying.")
     found = judge(job)
-    met = [_of_error(error) for error in errors]
+    met = [_of_error(error, "HIP" if job.on_amd else "CUDA") for error in errors]
     symptoms = [*(symptom for symptom, _ in met if symptom), *found.symptoms]
     leads = [*(lead for _, lead in met if lead), *found.leads]
     done = {(record.node, record.gpu) for record in records}
@@ -64,11 +64,11 @@ def _assess(
     return replace(found, symptoms=symptoms, leads=leads, failure=failure, gap=gap, on_cpu=job.on_cpu)
 
 
-def _of_error(error: Error) -> tuple[Symptom | None, Symptom | None]:
+def _of_error(error: Error, runtime: str) -> tuple[Symptom | None, Symptom | None]:
     """As a symptom, or else as a lead."""
     said = error.message.rstrip(".")
     if not error.working:
-        message = f"Its job was given GPU {error.gpu}, but CUDA cannot open it ({said})."
+        message = f"Its job was given GPU {error.gpu}, but {runtime} cannot open it ({said})."
         return Symptom(error.node, message, "fix configuration", error.gpu), None
     met = Symptom(error.node, f"GPU {error.gpu} met {said}.", "reset", error.gpu)
     return (met, None) if "uncorrectable ECC" in said else (None, met if _OF_THE_GPU.search(said) else None)

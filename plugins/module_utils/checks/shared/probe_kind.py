@@ -60,6 +60,8 @@ class ProbeKind(Kind):
     def complete(self, check: Check, draft: Draft) -> Check:
         catalog, expected = draft.catalog, draft.request.expect
         standards = {"cards": catalog.cards.dumped(), "xids": catalog.xids.dumped()}
+        if check.workload.vendor == "amd" and catalog.amdgpu:
+            standards["amdgpu"] = catalog.amdgpu.dumped()
         standards["cards"]["limits"]["peerGap"] = draft.request.tolerance
         standards["stated"] = {
             "tflops": expected.gpu_tflops,

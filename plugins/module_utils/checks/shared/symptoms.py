@@ -37,6 +37,10 @@ class Probed:
     def on_cpu(self) -> bool:
         return any(start.device == "cpu" for start in self.scan.all(Start))
 
+    @property
+    def on_amd(self) -> bool:
+        return any(start.device == "rocm" for start in self.scan.all(Start))
+
 
 def of_gpu(
     record: OfGpu, predicate: str, action: Action | None, advice: str = "", measurement: Measurement | None = None

@@ -150,8 +150,8 @@ def _short_of_gpus(node: Node, others_whole: bool) -> Exclusion | None:
     """A fault that every node shares points at their software, so it blames none of them."""
     said = f" ({node.ready_detail})" if node.ready_detail else ""
     if not node.gpus:  # a missing driver looks the same as GPUs that have all failed
-        return Exclusion(node.name, "untested", "NoAllocatableGPU", f"shows no GPU{said}. Check nvidia-smi there.")
+        return Exclusion(node.name, "untested", "NoAllocatableGPU", f"shows no GPU{said}. Check {node.smi} there.")
     if node.gpus >= node.gpus_installed:
         return None
-    message = f"shows {node.gpus} of its {counted(node.gpus_installed, 'GPU')}{said}. Check nvidia-smi there."
+    message = f"shows {node.gpus} of its {counted(node.gpus_installed, 'GPU')}{said}. Check {node.smi} there."
     return Exclusion(node.name, "failed" if others_whole else "suspect", HARDWARE, message, "reboot")

@@ -15,6 +15,7 @@ from ...model.nodes import Node
 from ...model.ports import LIST_PORTS
 from ...plan.models import architecture_of
 from ...plan.screening import most_common
+from .amd import AmdFacts
 
 _MARK = "readiness-facts"
 _GPU_ROW = re.compile(r"^(?P<name>[^,\n]+), (?P<driver>[\d.]+), (?P<mig>[^,\n]+)$", re.MULTILINE)
@@ -39,14 +40,19 @@ class Machine:
     interfaces: dict[str, str]  # by address
     reached_at: str  # the address at which the controller's ssh arrived
     simulated: bool
+    amd: AmdFacts | None = None  # if it has no NVIDIA GPU, and some sign of AMD's
 
     @property
     def gpu_trouble(self) -> str:
+        if self.amd:
+            return self.amd.trouble
         code, said = self.gpus
         return " ".join(said.split())[:200].rstrip(".") if code else ""
 
     @property
     def gpu_users(self) -> list[str]:
+        if self.amd:
+            return list(self.amd.users)
         code, said = self.processes
         rows = [] if code else [line.partition(", ") for line in said.splitlines()]
         return [f"{name} (process {pid})" for pid, _, name in rows if pid.isdecimal()]
@@ -62,7 +68,7 @@ class Machine:
         identity |= (
             {"gpuProduct": product or "", "driverLabel": rows[0]["driver"], "gpuCount": str(len(rows))} if rows else {}
         )
-        return Node(
+        node = Node(
             name=name,
             has_gpu=True,
             product=product,
@@ -71,6 +77,7 @@ class Machine:
             gpus_installed=installed,
             ready=True,
             ready_detail=self.gpu_trouble,
+            vendor="nvidia" if installed else None,
             driver=identity.get("driverLabel", ""),
             partitioning="MIG" if any(row["mig"] == "Enabled" for row in rows) else None,
             rack=".".join(clique.groups()) if clique else None,
@@ -78,6 +85,7 @@ class Machine:
             simulated=self.simulated,
             identity={key: value for key, value in identity.items() if value},
         )
+        return self.amd.complete(node, catalog) if self.amd else node
 
 
 def facts_program(catalog: Catalog) -> str:
@@ -92,5 +100,6 @@ def read_machines(output: str) -> dict[str, Machine]:
     machines = {}
     for name, text in pieces.items():
         with contextlib.suppress(ValueError, zlib.error):
-            machines[name] = Machine(**json.loads(zlib.decompress(base64.b64decode(text))))
+            facts = json.loads(zlib.decompress(base64.b64decode(text)))
+            machines[name] = Machine(**facts | {"amd": AmdFacts(**facts["amd"]) if facts.get("amd") else None})
     return machines

@@ -182,6 +182,7 @@ class SlurmFleet(HostFleet):
             return node
         seen = machine.as_node(node.name, self.catalog)
         node = replace(node, product=seen.product, architecture=seen.architecture, simulated=seen.simulated)
+        node = replace(node, vendor=seen.vendor)
         if node.name not in self.machines:
             return node if node.gpus else replace(node, gpus=seen.gpus, gpus_installed=seen.gpus)
         return replace(

@@ -234,8 +234,10 @@ class SlurmJobs(HostJobs):
         (check, group), runtime = self.plan.locate(job.key), self.settings.container_runtime
         mounts, image = [self.run_folder, *self.settings.mounts], check.workload.image
         mounts += [check.workload.folder.path] if check.workload.folder else []
+        vendor = check.workload.vendor
+        mounts += self.context.catalog.amd.devices if (vendor, runtime) == ("amd", "pyxis") else []
         step = srun(check, group.size, self._gres(job)) + (pyxis_flags(image, mounts) if runtime == "pyxis" else [])
-        inside = apptainer_command(self._images.file_of(image), mounts) if runtime == "apptainer" else []
+        inside = apptainer_command(self._images.file_of(image), mounts, vendor) if runtime == "apptainer" else []
         asking = [*SQUEUE, SQUEUE_FORMAT, f"--name={self.name(job)}"]
         orders: Object = {"outermost": self._outermost(job), "ask_on_failure": asking}
         if self._working(job) > 1:

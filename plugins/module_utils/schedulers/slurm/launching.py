@@ -5,6 +5,7 @@ from __future__ import annotations
 import shlex
 from collections.abc import Sequence
 
+from ...documents.standards import Vendor
 from ...errors import ReadinessError
 from ...model.plan import Check
 
@@ -60,5 +61,6 @@ def pyxis_flags(image: str, mounts: Sequence[str]) -> list[str]:
     ]
 
 
-def apptainer_command(file: str, mounts: Sequence[str]) -> list[str]:
-    return ["apptainer", "exec", "--nv", "--no-home", "--bind", ",".join(mounts), file]
+def apptainer_command(file: str, mounts: Sequence[str], vendor: Vendor) -> list[str]:
+    gpus = "--rocm" if vendor == "amd" else "--nv"
+    return ["apptainer", "exec", gpus, "--no-home", "--bind", ",".join(mounts), file]

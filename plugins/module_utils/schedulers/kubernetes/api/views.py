@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ....model.job import Object
-from ..fleet.nodes import GPU, count
+from ..fleet.nodes import count_gpus
 from ..objects.naming import JOB_LABEL
 from ..objects.pods import INDEX_ANNOTATION
 from ..objects.specifics import CONTAINER
@@ -112,8 +112,6 @@ def gpus_held(raw: Object) -> int:
     """GPUs that a pod keeps from others: its containers' together, or its hungriest init container's."""
 
     def gpus(containers: str) -> list[int]:
-        return [
-            count(((c.get("resources") or {}).get("limits") or {}).get(GPU)) for c in raw["spec"].get(containers) or []
-        ]
+        return [count_gpus((c.get("resources") or {}).get("limits") or {}) for c in raw["spec"].get(containers) or []]
 
     return max([sum(gpus("containers")), *gpus("initContainers")])

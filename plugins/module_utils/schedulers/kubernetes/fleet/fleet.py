@@ -48,7 +48,7 @@ class KubernetesFleet(Fleet):
     def discover(self, target: Target, labels: Sequence[str] = ()) -> Discovery:
         given = self.settings
         flavors = [*given.node_selector, *self.catalog.gpus.model_labels, "node.kubernetes.io/instance-type"]
-        kept = filter(None, [*labels, given.rack_label, *flavors])
+        kept = filter(None, [*labels, given.rack_label, *flavors, self.catalog.amd.labels.product])
         return discover(self.list_nodes(), target, self.catalog, given.platform, given.rack_label, self.survey, kept)
 
     def exclude_unfit(self, screened: Screened, target: Target) -> None:
@@ -77,9 +77,12 @@ class KubernetesFleet(Fleet):
         given, plan = self.settings, placed(plan, self.settings)
         images = sorted({image for check in plan.runnable for image in check.workload.images})
         mirror = partial(mirrored, mirror=given.image_mirror)
+        rules = {rule.says: rule for rule in self.catalog.health.rules}
+        if any(check.workload.vendor == "amd" for check in plan.checks):
+            rules |= {rule.says: rule for rule in self.catalog.amd.health}
         built_in = [
             HealthRule(rule.says, rule.expression, parse_duration(rule.after), rule.only_under_load, rule.departure)
-            for rule in self.catalog.health.rules
+            for rule in rules.values()
         ]
         return replace(
             plan,

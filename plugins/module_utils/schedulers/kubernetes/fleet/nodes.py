@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Any, cast
 
@@ -16,12 +16,13 @@ from ....documents.hardware import Fabrics, Gpus, Machine, Platforms
 from ....model.health import HealthRule
 from ....model.nodes import Node
 from ....plan.models import architecture_of
-from . import gke
+from . import amd, gke
 from .health import fires
 from .identity import identity_of
 from .survey import GPU_DRIVER, Device
 
 GPU = "nvidia.com/gpu"
+GPU_RESOURCES = {"nvidia": GPU, "amd": amd.AMD_GPU}
 _INSTANCE_TYPE = "node.kubernetes.io/instance-type"
 SIMULATED_LABEL = "readiness.gpu/simulated"
 UNCERTIFIED_TAINT = "readiness.gpu/uncertified"
@@ -43,6 +44,7 @@ class KubeNode(Node):
     hugepages: int  # bytes, in pages of 2 MiB
     gke_networks: tuple[str, ...]  # in the order of the host's interfaces
     departure: str  # how it is being taken away; it reads on from the node's name
+    maintenance: str = ""  # what an operator is doing to it, in the same form
 
 
 def as_kube_nodes(nodes: Sequence[Node]) -> Sequence[KubeNode]:
@@ -76,9 +78,11 @@ def read_node(
         product = product or machine.product
     domains = _nvlink_domains(labels, claimable or {}, catalog, found_on, architecture)
     rack = _rack(labels, catalog.platforms, found_on, rack_label, domains)
-    return KubeNode(
+    has_gpu = bool(listed) or _has_gpu(labels, capacity | allocatable, catalog.gpus)
+    node = KubeNode(
         name=raw["metadata"]["name"],
-        has_gpu=bool(listed) or _has_gpu(labels, capacity | allocatable, catalog.gpus),
+        has_gpu=has_gpu,
+        vendor="nvidia" if has_gpu else None,
         product=product,
         architecture=architecture,
         instance_type=labels.get(_INSTANCE_TYPE),
@@ -108,12 +112,43 @@ def read_node(
         labels={key: labels[key] for key in keep_labels if key in labels},
         identity=identity_of(raw),
     )
+    by_instance_type = (product or "").startswith("AMD-")
+    is_amd = not (node.gpus_installed or node.partitioning) and (
+        by_instance_type or capacity.get(amd.AMD_GPU) or (not has_gpu and amd.shows_gpus(labels, capacity, catalog))
+    )
+    return _with_amd_gpus(node, raw, catalog) if is_amd else node
+
+
+def _with_amd_gpus(node: KubeNode, raw: Mapping[str, Any], catalog: Catalog) -> KubeNode:
+    labels, status = raw["metadata"].get("labels") or {}, raw.get("status") or {}
+    allocatable, capacity = _extended(status.get("allocatable")), _extended(status.get("capacity"))
+    product, gpus = amd.product_of(labels, catalog) or node.product, allocatable.get(amd.AMD_GPU, 0)
+    driver = labels.get(catalog.amd.labels.driver, "")
+    identity = {"gpuProduct": product, "driverLabel": driver, "gpuCount": str(gpus)}
+    return replace(
+        node,
+        has_gpu=True,
+        vendor="amd",
+        product=product,
+        architecture=architecture_of(product, catalog.gpus) if product else None,
+        gpus=gpus,
+        gpus_installed=max(gpus, capacity.get(amd.AMD_GPU, 0)),
+        partitioning=amd.partitioning_of(labels, allocatable, catalog),
+        driver=driver,
+        devices={name: amount for name, amount in node.devices.items() if name != amd.AMD_GPU},
+        maintenance=amd.maintenance_of((raw.get("spec") or {}).get("taints") or [], catalog),
+        identity=node.identity | {name: value for name, value in identity.items() if value},
+    )
 
 
 def count(quantity: object) -> int:
     """A whole number of devices. The API writes 1000 as 1k."""
     match = _QUANTITY.fullmatch(str(quantity))
     return int(match[1]) * {"": 1, "k": 10**3, "M": 10**6}[match[2]] if match else 0
+
+
+def count_gpus(amounts: Mapping[str, object]) -> int:
+    return sum(count(amounts.get(resource)) for resource in GPU_RESOURCES.values())
 
 
 def _amount(status: Mapping[str, Any], resource: str) -> float:

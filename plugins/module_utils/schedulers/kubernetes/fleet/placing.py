@@ -7,15 +7,17 @@ from dataclasses import replace
 
 from ....documents.options import VOLCANO, GangScheduler
 from ....documents.placement import KUEUE_LABEL, Placement, Toleration
+from ....documents.standards import Vendor
 from ....documents.target import Target
 from ....errors import ReadinessError
 from ....model.job import Object, Workload
 from ....model.nodes import Node
 from ....model.plan import Plan
+from ....plan.models import vendor_of
 from ..objects.merging import merge
 from ..objects.queues import VOLCANO_QUEUE
 from ..objects.specifics import specifics, with_specifics
-from .nodes import GPU, QUARANTINED_TAINT, UNCERTIFIED_TAINT
+from .nodes import GPU_RESOURCES, QUARANTINED_TAINT, UNCERTIFIED_TAINT
 from .unfit_nodes import CORDON_TAINT
 
 
@@ -30,7 +32,8 @@ def placed(plan: Plan, placement: Placement) -> Plan:
         if (given := {name: value for name, value in fields.items() if value})
     }
     checks = [replace(check, workload=_placed(check.workload, placement, pod)) for check in plan.checks]
-    pull_pod = merge(pod, {"spec": {"tolerations": tolerations(Target(), placement.tolerations, pinned=True)}})
+    vendors = sorted({check.workload.vendor for check in plan.checks})
+    pull_pod = merge(pod, {"spec": {"tolerations": tolerations(Target(), placement.tolerations, vendors, pinned=True)}})
     return replace(plan, checks=checks, specifics=plan.specifics | {"pull_pod": pull_pod})
 
 
@@ -50,7 +53,7 @@ def onto_nodes(
     nodes: Sequence[Node], target: Target, given: Placement, gang: GangScheduler | None, *, pinned: bool = True
 ) -> Object:
     """Return the part of a pod that gets it onto these nodes."""
-    spec: Object = {"tolerations": tolerations(target, given.tolerations, pinned=pinned)}
+    spec: Object = {"tolerations": tolerations(target, given.tolerations, [vendor_of(nodes)], pinned=pinned)}
     if pinned and (target.taint_selectors or given.tolerations) and any(node.quarantined for node in nodes):
         spec["tolerations"].append({"key": CORDON_TAINT, "operator": "Exists"})
     if KUEUE_LABEL in given.kueue_labels | given.labels and (shared := _shared_labels(nodes)):
@@ -82,11 +85,14 @@ def queued_labels(labels: Mapping[str, str], gang: GangScheduler | None) -> dict
     return dict(labels) | (gang.labels if gang else {})
 
 
-def tolerations(target: Target, given: Sequence[Toleration], *, pinned: bool) -> list[Object]:
+def tolerations(
+    target: Target, given: Sequence[Toleration], vendors: Sequence[Vendor], *, pinned: bool
+) -> list[Object]:
     """Pods that are pinned to their nodes tolerate every taint by default."""
     if pinned and not target.taint_selectors and not given:
         return [{"operator": "Exists"}]
-    keys = (GPU, UNCERTIFIED_TAINT, QUARANTINED_TAINT if pinned else "kubernetes.io/arch")
+    keys = [GPU_RESOURCES[vendor] for vendor in vendors]
+    keys += (UNCERTIFIED_TAINT, QUARANTINED_TAINT if pinned else "kubernetes.io/arch")
     listed = [{"key": key, "operator": "Exists"} for key in keys]
     for selector in target.taint_selectors:
         terms = {"key": selector.key, "value": selector.value, "effect": selector.effect}

@@ -6,9 +6,10 @@ from ....documents.target import Target
 from ....errors import counted, some
 from ....model.nodes import Exclusion, Node
 from ....plan.fleet import Screened
+from ....plan.models import vendor_of
 from ....plan.screening import most_common
 from ....reasons import HARDWARE, NODE_GONE
-from .nodes import GPU, KubeNode, as_kube_nodes
+from .nodes import GPU, GPU_RESOURCES, KubeNode, as_kube_nodes
 
 CORDON_TAINT = "node.kubernetes.io/unschedulable"
 
@@ -19,6 +20,7 @@ def exclude_unfit(screened: Screened, target: Target) -> None:
     _note_blind_spots(screened)
     if not any(selector.key == CORDON_TAINT for selector in target.taint_selectors):
         screened.exclude(map(_cordoned, screened.eligible))
+    screened.exclude(map(_in_maintenance, as_kube_nodes(screened.eligible)))
     screened.exclude(map(_departed, as_kube_nodes(screened.eligible)))
     screened.exclude(_not_ready(node, some_ready) for node in screened.eligible if node.ready is False)
     offered = any(node.gpus for node in screened.eligible)
@@ -32,7 +34,8 @@ def _note_blind_spots(screened: Screened) -> None:
     if screened.platform == "onprem" and any(node.provider == "vcluster" for node in as_kube_nodes(screened.eligible)):
         screened.notes.append("vcluster:// provider IDs hide the platform. If it is not onprem, set certify_platform.")
     if unnamed := [node.name for node in screened.eligible if not node.architecture]:
-        screened.notes.append(f"No label names the GPU model of {some(unnamed)}. GPU Feature Discovery adds one.")
+        labeller = "AMD's node labeller" if vendor_of(screened.eligible) == "amd" else "GPU Feature Discovery"
+        screened.notes.append(f"No label names the GPU model of {some(unnamed)}. {labeller} adds one.")
 
 
 def _cordoned(node: Node) -> Exclusion | None:
@@ -40,6 +43,11 @@ def _cordoned(node: Node) -> Exclusion | None:
         return None
     message = f"is cordoned. Uncordon it, or select the taint {CORDON_TAINT} in spec.target.taintSelectors."
     return Exclusion(node.name, "untested", "Cordoned", message)
+
+
+def _in_maintenance(node: KubeNode) -> Exclusion | None:
+    message = f"{node.maintenance}. Certify it once the taint is gone."
+    return Exclusion(node.name, "untested", "Cordoned", message) if node.maintenance else None
 
 
 def _departed(node: KubeNode) -> Exclusion | None:
@@ -62,10 +70,12 @@ def _short_of_gpus(node: Node, others_offer: bool, shared: bool) -> Exclusion | 
         if shared:
             advice = f"Every node lacks some, so look first at what they share, such as the {plugin}'s settings."
             return Exclusion(node.name, "suspect", HARDWARE, f"{message} {advice}")
-        return Exclusion(node.name, "failed", HARDWARE, f"{message} Check nvidia-smi and the {plugin} there.", "reboot")
+        return Exclusion(node.name, "failed", HARDWARE, f"{message} Check {node.smi} and the {plugin} there.", "reboot")
     if node.gpus:
         return None
     message = f"offers no {GPU}. Check that the NVIDIA driver and its device plugin or DRA driver are running there."
+    if node.vendor == "amd":
+        message = f"offers no {GPU_RESOURCES['amd']}. Check amdgpu there, and that the device plugin uses that name."
     return Exclusion(node.name, "untested", "NoAllocatableGPU", message)
 
 

@@ -18,7 +18,7 @@ from ....parallel import in_parallel
 from ...base import Jobs, LogStream, NodeReadings, Sighting, Task, Waiting
 from ..api.logs import LogSource
 from ..api.views import Pod, read_pod
-from ..fleet.nodes import GPU
+from ..fleet.nodes import GPU_RESOURCES
 from ..objects.keys import new_keys
 from ..objects.naming import JOB_LABEL, batch_job
 from ..objects.specifics import gpus_reserved, specifics
@@ -95,7 +95,7 @@ class KubernetesJobs(Jobs):
         if (
             isinstance(ending, Ending)
             and ending.kind == "setup"
-            and any(GPU in p.unschedulable + p.message for p in pods)
+            and any(GPU_RESOURCES[check.workload.vendor] in p.unschedulable + p.message for p in pods)
         ):
             free = set(group.nodes or check.scope) - {pod.node for pod in pods if not pod.over}
             if holders := preflight.gpus_in_use(context.client, dict.fromkeys(free, check.workload.gpus)):

@@ -15,7 +15,7 @@ from ....parallel import in_parallel
 from ..api.client import Client, url
 from ..api.refusals import ApiError
 from ..api.views import gpus_held
-from ..fleet.nodes import GPU, count
+from ..fleet.nodes import count_gpus
 from ..objects.manifests import Manifests
 from ..objects.naming import RUN_ID_LABEL, namespace_manifest
 
@@ -137,7 +137,7 @@ def gpus_in_use(client: Client, needed: Mapping[str, int]) -> dict[str, str]:
 
     def blocked(node: str) -> bool:
         allocatable = client.get(url("nodes", name=node))["status"].get("allocatable") or {}
-        return held[node] + needed[node] > count(allocatable.get(GPU))
+        return held[node] + needed[node] > count_gpus(allocatable)
 
     names = sorted(held)
     busy = [node for node, is_blocked in zip(names, in_parallel(blocked, names), strict=True) if is_blocked]

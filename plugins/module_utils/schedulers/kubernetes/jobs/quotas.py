@@ -16,7 +16,7 @@ from ....model.job import JobKey, Object
 from ....model.plan import Check, Plan
 from ..api.client import Client, url
 from ..api.refusals import ApiError
-from ..fleet.nodes import GPU
+from ..fleet.nodes import GPU_RESOURCES
 from ..objects.manifests import Manifests
 from ..objects.queues import VOLCANO_API, volcano_queue
 from ..objects.specifics import specifics
@@ -126,7 +126,8 @@ class _Quotas:
             queue = self._existing(f"/apis/{_KAI_API}/queues/{name}", f"KAI queue {name}") or {}
             spec = queue.get("spec", {})
             if (limit := spec.get("resources", {}).get("gpu", {}).get("limit", -1)) > 0:  # -1 is no limit
-                yield Ceiling(f"KAI queue {name}", f"requests.{GPU}", Decimal(str(limit)), queues=True)
+                for resource in GPU_RESOURCES.values():
+                    yield Ceiling(f"KAI queue {name}", f"requests.{resource}", Decimal(str(limit)), queues=True)
             name = spec.get("parentQueue")
 
     def _existing(self, url: str, what: str) -> Object | None:

@@ -9,7 +9,7 @@ from ....documents.request import Timeouts
 from ....model.job import FOLDER, SCRIPTS, Group, JobKey, Object, RunIdentity, Workload
 from ....model.plan import Check, Plan
 from ...base import START_MARGIN
-from ..fleet.nodes import GPU
+from ..fleet.nodes import GPU_RESOURCES
 from .merging import merge
 from .naming import JOB_LABEL, STATE, batch_job, labels_of, secret_names
 from .secrecy import blanks_itself, volumes_to_blank
@@ -79,7 +79,8 @@ class Pods:
         words = workload.words(pods)
         command = [*(["/bin/sh", f"{SCRIPTS}/start.sh"] if is_wrapped(workload) else []), *workload.mpirun, *words]
         command = ["/bin/sh", f"{SCRIPTS}/blank.sh", *command] if blanks_itself(workload) else command
-        devices = ({} if specifics(workload).gpus_by_claim else {GPU: workload.gpus}) | workload.nics.resources
+        gpus = {} if specifics(workload).gpus_by_claim else {GPU_RESOURCES[workload.vendor]: workload.gpus}
+        devices = gpus | workload.nics.resources
         container: Object = {
             "name": CONTAINER,
             "image": workload.image,

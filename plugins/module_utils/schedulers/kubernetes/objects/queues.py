@@ -5,7 +5,7 @@ from __future__ import annotations
 from ....documents.options import VOLCANO
 from ....documents.placement import KUEUE_LABEL
 from ....model.job import Object, Workload
-from ..fleet.nodes import GPU
+from ..fleet.nodes import GPU_RESOURCES
 from .specifics import specifics
 
 VOLCANO_API = "scheduling.volcano.sh/v1beta1"
@@ -29,7 +29,7 @@ def pod_group(workload: Workload, pods: int) -> Object | None:
         return None
     spec: Object = {"queue": queue, "minMember": pods}
     if workload.gpus and not specifics(workload).gpus_by_claim:
-        spec["minResources"] = {GPU: str(workload.gpus * pods)}
+        spec["minResources"] = {GPU_RESOURCES[workload.vendor]: str(workload.gpus * pods)}
     if priority := specifics(workload).pod["spec"].get("priorityClassName"):
         spec["priorityClassName"] = priority
     return {"apiVersion": VOLCANO_API, "kind": "PodGroup", "spec": spec}

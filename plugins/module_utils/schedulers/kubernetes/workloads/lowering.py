@@ -9,7 +9,7 @@ from ....documents.model import validate
 from ....documents.runtime import PodTemplate, RuntimeSpec
 from ....errors import ReadinessError
 from ....model.job import Object, Start
-from ..fleet.nodes import GPU, count
+from ..fleet.nodes import GPU_RESOURCES, count_gpus
 from ..objects.merging import merge
 from ..objects.naming import HOSTFILE
 from ..objects.specifics import CONTAINER
@@ -58,7 +58,11 @@ def lower(job: TrainJob, runtime: Object, place: str) -> Lowered:
         "image": None,
         "command": None,
         "args": None if main.get("command") else main.get("args"),
-        "resources": {side: {GPU: None} for side in ("limits", "requests") if side in main.get("resources", {})},
+        "resources": {
+            side: dict.fromkeys(GPU_RESOURCES.values())
+            for side in ("limits", "requests")
+            if side in main.get("resources", {})
+        },
     }
     token = {"spec": {"automountServiceAccountToken": True}} if "serviceAccountName" in pod["spec"] else {}
     pod = merge(token, pod, {"spec": dict.fromkeys(_POD_FIELDS) | {"containers": [rest]}})
@@ -125,4 +129,4 @@ def _main(pod: Object) -> Object:
 
 def gpus_in(resources: Object) -> int | None:
     amounts = (resources.get("requests") or {}) | (resources.get("limits") or {})
-    return count(amounts[GPU]) if GPU in amounts else None
+    return count_gpus(amounts) if amounts.keys() & GPU_RESOURCES.values() else None
