@@ -52,7 +52,7 @@ def reported(entries, *planted, **params):
     return build_report(probed(entries, *planted, **params))
 
 
-def probed(entries, *planted, count=8, rack_size=None, gpu="h100", **params):
+def probed(entries, *planted, count=8, rack_size=None, gpu="h100", objects=None, **params):
     """The outcome of a whole run of probes."""
     cluster, loads = Cluster(count, 8, gpu, rack_size=rack_size), Counter()
     world = _planted(cluster, planted)
@@ -68,7 +68,7 @@ def probed(entries, *planted, count=8, rack_size=None, gpu="h100", **params):
         return judge_job(ended_on(check, nodes, ending, *logs))
 
     labels = {name: {"topology.kubernetes.io/rack": rack} for name, rack in cluster.racks.items()}
-    objects = [node(name, labels=own, devices={RDMA: "63"}) for name, own in labels.items()]
+    objects = objects or [node(name, labels=own, devices={RDMA: "63"}) for name, own in labels.items()]
     return carried_out(plan(None, objects, categories=entries, **params), {"all": judged})
 
 
@@ -94,9 +94,9 @@ class Logged:
         self.nic_cap = min(GPUS[gpu].pcie, 46)
         cluster = Cluster(max(nodes) + 4, self.gpus, gpu, network=network)
         world = _planted(cluster, planted)
-        ran = _imitated(
-            world, self.nodes, self.gpus, [f"{probe}.py", *_ARGUMENTS[probe].format(self.gpus).split()], loads
-        )
+        command = [f"{probe}.py", *_ARGUMENTS[probe].format(self.gpus).split()]
+        env = {"PROBE_VENDOR": "amd"} if GPUS[gpu].amd_device else {}
+        ran = _imitated(world, self.nodes, self.gpus, command, loads, env)
         self.records = [json.loads(line) for line in ran.text(0).splitlines() if line.startswith("{")]
         self.failure = {0: None, None: "It did not finish."}.get(ran.codes.get(0), "It exited with code 1.")
 

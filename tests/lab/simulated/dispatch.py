@@ -193,6 +193,13 @@ class Process:
         code = None if pod_spec.is_sidecar(self.spec) else 0
         return Run([opaque.notice(" ".join(command[:2])) + "\n"], code=code)
 
+    def _check_image(self, benchmark: list[str]) -> None:
+        image, model = self.spec["image"], self.world.planted.at(self.host.node).cluster.model
+        if missing := images.lacking(image, benchmark):
+            raise Exit(shell.NOT_FOUND, f"sh: 1: {missing}: not found")
+        if self.host.gpus and not images.suits(image, amd=bool(model.amd_device)):
+            raise not_simulated(f"{image} on an {model.name}")
+
     async def _run(self) -> int:
         argv, host = pod_spec.argv(self.spec, self.host.env), self.host
         if PurePosixPath(argv[1] if argv[1:] else "").name == "blank.sh":
@@ -201,8 +208,7 @@ class Process:
         started = shell.behind_start_script(argv)
         words = argv if torchrun.find(argv) or shell.benchmark(argv) else shell.words(started or argv, host.env)
         benchmark = shell.benchmark(words)
-        if missing := images.lacking(self.spec["image"], benchmark):
-            raise Exit(shell.NOT_FOUND, f"sh: 1: {missing}: not found")
+        self._check_image(benchmark)
         if self.spec in self.seat.pod["spec"].get("initContainers", []):
             run = self._helper(started or argv)
         elif command := torchrun.find(words):

@@ -54,6 +54,8 @@ KINDS: dict[str, Value | None] = {
     "swapped-gpu": None,
     "driver": Value("a version such as 590.44.01", lambda text: text.replace(".", "").isdecimal(), "590.44.01"),
     "xid": Value("an Xid's code", lambda text: text.isdecimal() and 0 < int(text) < 256, "79"),
+    "ras": None,
+    "xgmi": None,
     "dcgm": Value("software, memory or memtest", lambda text: text in ("software", "memory", "memtest"), "memory"),
     "imagepull": None,
     "slowpull": Value("a number of seconds", lambda text: 0 <= float(text) < math.inf, "30"),
@@ -63,6 +65,7 @@ KINDS: dict[str, Value | None] = {
     "replay": Value("a file that exists", lambda text: Path(text).is_file()),
 }
 UPLINK_KINDS = ("slow", "crash", "crash-once", "hang", "flaky", "transient", "corrupt", "replay")
+AMD_KINDS = ("ras", "xgmi")
 RDMA_KINDS = ("nic", "slow-nic", "flap", "socket", "memlock")
 
 
@@ -94,6 +97,8 @@ def parse(text: str, cluster: Cluster) -> Fault:
             raise LabError(f"this lab has no node or rack {target!r}")
         if kind not in UPLINK_KINDS:
             raise LabError(f"a rack's uplink cannot have the fault {kind}: choose from {', '.join(UPLINK_KINDS)}")
+    if kind in AMD_KINDS and not cluster.as_seen_from(target).model.amd_device:
+        raise LabError(f"the fault {kind} needs AMD's GPUs, and {target} has none")
     if kind in RDMA_KINDS and cluster.network == "socket":
         raise LabError(f"the fault {kind} needs RDMA NICs, and this lab has none")
     return Fault(target, kind, _value(kind, value if equals else None))

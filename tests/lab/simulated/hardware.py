@@ -7,7 +7,7 @@ from functools import cached_property
 
 from lab.simulated.measured import Shares
 
-GPU_RESOURCE = "nvidia.com/gpu"
+GPU_RESOURCE, AMD_RESOURCE = "nvidia.com/gpu", "amd.com/gpu"
 RDMA_RESOURCE = "rdma/rdma_shared_device_a"
 EFA_RESOURCE = "vpc.amazonaws.com/efa"
 NETWORKS = ("rdma", "efa", "socket")
@@ -42,6 +42,11 @@ class Gpu:
     training_tflops: int  # an estimate of what BF16 training sustains
     chassis: Chassis
     rack_nvlink: bool = False
+    amd_device: str = ""  # its PCI ID, if it is AMD's
+
+    @property
+    def resource(self) -> str:
+        return AMD_RESOURCE if self.amd_device else GPU_RESOURCE
 
     @property
     def product(self) -> str:
@@ -57,6 +62,7 @@ GPUS = {
     "b200": Gpu("NVIDIA B200", "blackwell", "10.0", 183359, 8, 682, 840, 50, 33843, 1050, P6),
     "gb200": Gpu("NVIDIA GB200", "blackwell", "10.0", 189471, 4, 690, 845, 50, 36000, 1150, GRACE, rack_nvlink=True),
     "gb300": Gpu("NVIDIA GB300", "blackwell", "10.3", 284208, 4, 700, 940, 100, 39000, 1300, GRACE, rack_nvlink=True),
+    "mi300x": Gpu("AMD Instinct MI300X", "cdna3", "gfx942", 196592, 8, 317, 317, 50, 0, 470, P6, amd_device="74a1"),
     # No published run: estimates from their PCIe links.
     "l40s": Gpu("NVIDIA L40S", "ada-lovelace", "8.9", 46068, 8, 22, 22, 24.5, 30000, 150, Chassis(192, 1490, 4)),
     "t4": Gpu("Tesla T4", "turing", "7.5", 15360, 4, 7, 7, 12, 3500, 25, Chassis(48, 186, 1)),

@@ -6,6 +6,7 @@ from lab.simulated.gemm import ENTRY_POINT
 
 PRELOADED_IMAGE = "registry.example/research/trainer:1.4"
 AWS, NGC = re.compile(r"hpc-cloud/nccl-tests|-efa\d"), re.compile(r"nvidia/pytorch[:@]")
+ROCM, ROCE = re.compile(r"(^|/)rocm/"), re.compile(r"rocm/roce-workload[:@]")
 
 
 def entry_point(image: str) -> list[str]:
@@ -31,10 +32,18 @@ def loads_efa_plugin(image: str, env: dict[str, str]) -> bool:
 
 def lacking(image: str, benchmark: list[str]) -> str | None:
     """The program of an nccl-tests command that is only in the other maker's image."""
-    if AWS.search(image):
+    if ROCM.search(image):
+        others = r"(?!/root/)" if ROCE.search(image) else ""
+        absent = rf"{others}(/\S*/mpirun|\S*_perf(_mpi)?)"
+    elif AWS.search(image):
         absent = r"/usr/local/mpi/bin/mpirun|(/usr/local/bin/)?\w+_perf_mpi|/usr/local/bin/\w+_perf"
     elif NGC.search(image):
         absent = r"/opt/amazon/openmpi/bin/mpirun|/opt/nccl-tests/build/\w+_perf"
     else:
         return None
     return next((word for word in benchmark if re.fullmatch(absent, word)), None)
+
+
+def suits(image: str, *, amd: bool) -> bool:
+    """Return whether its GPU libraries, if the lab knows them, are those of this maker."""
+    return not (NGC.search(image) or AWS.search(image)) if amd else not ROCM.search(image)

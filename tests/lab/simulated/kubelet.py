@@ -10,7 +10,6 @@ from typing import Any
 from lab import LabError, storage
 from lab.api import Api, Json
 from lab.simulated import compute_domains, logs, nodes, pod_spec, setup
-from lab.simulated.hardware import GPU_RESOURCE
 from lab.simulated.images import PRELOADED_IMAGE
 from lab.simulated.pod import Pod
 from lab.simulated.runtime import Client, Signal, Watch, die
@@ -84,7 +83,7 @@ class Kubelet:
         wanted = (nodes.is_ready(planted, name), nodes.usable_gpus(planted, name))
 
         def in_effect() -> bool:
-            return bool(machine.uid) and (machine.ready, machine.allocatable[GPU_RESOURCE]) == wanted
+            return bool(machine.uid) and (machine.ready, machine.allocatable[planted.cluster.model.resource]) == wanted
 
         if not machine.uid:
             await self.client.call("POST", "/api/v1/nodes", nodes.manifest(planted, name, self.port), (409,))
@@ -105,7 +104,7 @@ class Kubelet:
 
     async def _add_tenant(self, node: str) -> str:
         """Have another team's pod hold the node's GPUs; returns why that failed, if it did."""
-        gpus = {GPU_RESOURCE: nodes.usable_gpus(self.world.planted, node)}
+        gpus = {self.world.planted.at(node).cluster.model.resource: nodes.usable_gpus(self.world.planted, node)}
         container = {
             "name": "main",
             "image": PRELOADED_IMAGE,

@@ -7,10 +7,10 @@ from pathlib import PurePosixPath
 
 from lab.simulated.program import Exit, not_simulated
 
-# NVIDIA's images have two builds side by side; AWS's have one, with MPI.
+# NVIDIA's images have two builds side by side; AWS's and AMD's have one, with MPI.
 BINARY = re.compile(
     r"(/usr/local/bin/)?(all_reduce|all_gather|alltoall)_perf(_mpi)?"
-    r"|/opt/nccl-tests/build/(all_reduce|all_gather|alltoall)_perf"
+    r"|(/opt/nccl-tests|/root/rccl-tests)/build/(all_reduce|all_gather|alltoall)_perf"
 )
 # Letter, long name and default.
 FLAGS = {
@@ -68,7 +68,7 @@ class Options:
 
     @property
     def has_mpi(self) -> bool:
-        return self.path.endswith("_mpi") or self.path.startswith("/opt/")
+        return self.path.endswith("_mpi") or self.path.startswith(("/opt/", "/root/"))
 
     @property
     def gpus(self) -> int:

@@ -52,18 +52,21 @@ class Benchmark:
         self.corrupt = bool(planted.met_by(self.nodes, "corrupt"))
         self.bandwidths: list[float] = []
         self.wrong = 0
+        self.rccl = bool(planted.cluster.model.amd_device)
 
     def _banner(self) -> list[str]:
         number, size = self.options.number, self.options.size
         step = f"{number('stepfactor')}(factor)" if number("stepfactor") > 1 else f"{size('stepbytes')}(bytes)"
+        nvidia = "# nccl-tests version 2.19.6 nccl-headers=22803 nccl-library=22803"
         return [
-            "# nccl-tests version 2.19.6 nccl-headers=22803 nccl-library=22803",
+            *([] if self.rccl else [nvidia]),
             f"# Collective test starting: {self.options.program}",
             f"# nThread {number('nthreads')} nGpus {number('ngpus')} minBytes {size('minbytes')} "
             f"maxBytes {size('maxbytes')} step: {step} warmup iters: {number('warmup_iters')} "
             f"iters: {number('iters')} agg iters: {number('agg_iters')} validation: {number('check')} "
             f"graph: {number('cudagraph')} unalign: {number('unalign')}",
             "#",
+            *(["rccl-tests: Version develop:5272cd1"] if self.rccl else []),
             "# Using devices",
         ]
 
@@ -135,7 +138,9 @@ class Benchmark:
         average, verdict = sum(self.bandwidths) / len(self.bandwidths), ""
         if least := re.match(r"\d+\.?\d*", self.hosts[0].env.get("NCCL_TESTS_MIN_BW", "")):
             verdict = "FAILED" if average < 0.9 * float(least[0]) else "OK"
+        asterisks = "# Errors with asterisks indicate errors that have exceeded the maximum threshold.\n"
         lines = [
+            *([asterisks] if self.rccl else []),
             f"# Out of bounds values : {self.wrong} {'FAILED' if self.wrong else 'OK'}\n",
             f"# Avg bus bandwidth    : {average:g} {verdict}\n",
             "#\n",

@@ -5,10 +5,10 @@ import uuid
 
 from lab.api import Json
 from lab.simulated.faults import Planted
-from lab.simulated.hardware import EFA_RESOURCE, GPU_RESOURCE, RDMA_RESOURCE, Cluster
+from lab.simulated.hardware import EFA_RESOURCE, RDMA_RESOURCE, Cluster
 from lab.tools import KUBERNETES_VERSION
 
-DRIVER = "580.95.05"
+DRIVER, AMDGPU = "580.95.05", "6.14.14"
 RESERVED_GIB, EFA_HUGE_PAGES_MIB = 16, 10562
 NOT_READY = "node.kubernetes.io/not-ready"
 PROVIDER_IDS = {
@@ -35,7 +35,18 @@ def _architecture(cluster: Cluster) -> str:
     return "arm64" if cluster.model.rack_nvlink else "amd64"
 
 
-def _labels(cluster: Cluster, name: str) -> dict[str, str]:
+def _amd_labels(cluster: Cluster) -> dict[str, str]:
+    gpu = cluster.model
+    labelled = {"device-id": gpu.amd_device, "product-name": f"{gpu.name} OAM".replace(" ", "_"), "family": "AI"}
+    labelled |= {"vram": f"{round(gpu.memory_mib / 1024)}G", "driver-version": AMDGPU}
+    return {
+        "feature.node.kubernetes.io/amd-gpu": "true",
+        "amd.com/compute-memory-partition": "spx_nps1",
+        **{f"amd.com/gpu.{key}": value for key, value in labelled.items()},
+    }
+
+
+def _nvidia_labels(cluster: Cluster) -> dict[str, str]:
     gpu = cluster.model
     discovered = {
         "gpu.present": "true",
@@ -52,13 +63,20 @@ def _labels(cluster: Cluster, name: str) -> dict[str, str]:
     }
     for part, number in zip(("major", "minor", "revision"), DRIVER.split("."), strict=True):
         discovered[f"cuda.driver-version.{part}"] = number
+    return {
+        "feature.node.kubernetes.io/pci-10de.present": "true",
+        **{f"nvidia.com/{key}": value for key, value in discovered.items()},
+    }
+
+
+def _labels(cluster: Cluster, name: str) -> dict[str, str]:
+    gpu = cluster.model
     labels = {
         "readiness.gpu/simulated": "true",
         "kubernetes.io/hostname": name,
         "kubernetes.io/os": "linux",
         "kubernetes.io/arch": _architecture(cluster),
-        "feature.node.kubernetes.io/pci-10de.present": "true",
-        **{f"nvidia.com/{key}": value for key, value in discovered.items()},
+        **(_amd_labels(cluster) if gpu.amd_device else _nvidia_labels(cluster)),
     }
     if (rack := cluster.racks[name]) and not cluster.unlabelled:
         key = RACK_LABELS.get(cluster.platform, "topology.kubernetes.io/rack")
@@ -96,7 +114,7 @@ def health(planted: Planted, name: str) -> Json:
         "memory": f"{chassis.memory_gib * 2**20}Ki",
         "ephemeral-storage": "3749630976Ki",
         "pods": "110",
-        GPU_RESOURCE: str(planted.cluster.gpus_per_node),
+        planted.cluster.model.resource: str(planted.cluster.gpus_per_node),
     }
     if planted.cluster.network == "rdma":
         capacity[RDMA_RESOURCE] = "63"
@@ -106,7 +124,7 @@ def health(planted: Planted, name: str) -> Json:
     left = {
         "cpu": f"{chassis.cpus * 1000 - 500}m",
         "memory": f"{((chassis.memory_gib - RESERVED_GIB) * 1024 - huge_mib) * 1024}Ki",
-        GPU_RESOURCE: str(usable_gpus(planted, name)),
+        planted.cluster.model.resource: str(usable_gpus(planted, name)),
     }
     return {
         "capacity": capacity,

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from lab.api import Json
 from lab.simulated import images
-from lab.simulated.hardware import EFA_RESOURCE, GPU_RESOURCE, RDMA_RESOURCE
+from lab.simulated.hardware import AMD_RESOURCE, EFA_RESOURCE, GPU_RESOURCE, RDMA_RESOURCE
 from lab.simulated.program import Host
 
 SUFFIXES = {"n": Decimal("1e-9"), "u": Decimal("1e-6"), "m": Decimal("1e-3")}
@@ -159,7 +159,7 @@ def host(pod: Json, container: Json, env: dict[str, str], address: str, network:
         name=spec["nodeName"] if spec.get("hostNetwork") else spec.get("hostname") or pod["metadata"]["name"][:63],
         address=address,
         env=env,
-        gpus=wanted[GPU_RESOURCE],
+        gpus=wanted[GPU_RESOURCE] + wanted[AMD_RESOURCE],
         sees_nics=nics.get(network, False),
         # Added capabilities do not survive the change to another user.
         locks_memory=root and (privileged or bool(added & {"IPC_LOCK", "ALL"})),

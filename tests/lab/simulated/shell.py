@@ -12,7 +12,7 @@ from lab.simulated.nccl_options import BINARY
 from lab.simulated.program import Run
 
 NOT_FOUND = 127
-MPIRUN = re.compile(r"(/usr/local/mpi/bin/|/opt/amazon/openmpi/bin/)?mpirun")
+MPIRUN = re.compile(r"(/usr/local/mpi/bin/|/opt/amazon/openmpi/bin/|/root/ompi/install/bin/)?mpirun")
 UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 

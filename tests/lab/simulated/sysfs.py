@@ -2,7 +2,7 @@
 
 from lab.simulated.faults import Planted
 from lab.simulated.hardware import NICS
-from lab.simulated.nodes import DRIVER
+from lab.simulated.nodes import AMDGPU, DRIVER
 
 
 def files(planted: Planted, node: str) -> dict[str, str]:
@@ -19,4 +19,6 @@ def files(planted: Planted, node: str) -> dict[str, str]:
 
 
 def driver(planted: Planted, node: str) -> dict[str, str]:
+    if planted.at(node).cluster.model.amd_device:
+        return {"/sys/module/amdgpu/version": AMDGPU}
     return {"/sys/module/nvidia/version": next((fault.value for fault in planted.on(node, "driver")), DRIVER)}

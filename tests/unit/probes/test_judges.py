@@ -159,7 +159,7 @@ def test_nvlinks_are_counted_by_variant(name, active, fails):
 
 def test_every_gpu_of_the_lab_that_has_nvlink_has_a_card_of_its_own():
     cards = [STANDARDS.cards.of(gpu.name) for gpu in GPUS.values() if gpu.ring > 100]
-    assert len({card.pattern for card in cards if card.nvlinks}) == len(cards)
+    assert len({card.pattern for card in cards if card.nvlinks or card.xgmi_links}) == len(cards)
 
 
 def test_an_old_xid_is_a_warning():

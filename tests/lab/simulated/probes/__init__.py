@@ -64,6 +64,8 @@ def run(
     try:
         if ranks.hosts[0].env.get("PROBE_DEVICE") == "cpu":
             raise not_simulated("a probe on CPUs")
+        if (ranks.hosts[0].env.get("PROBE_VENDOR") == "amd") != bool(planted.cluster.model.amd_device):
+            raise not_simulated("a probe that expects another maker's GPUs")
         crash = mishaps.drawn(planted, ranks.hosts, dice) if loading else None
         imitation(Job(name, planted, _options(script, flags, arguments), ranks, saved, dice, crash, loads))
     except Exit as stop:

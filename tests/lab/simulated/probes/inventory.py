@@ -1,10 +1,11 @@
-"""What nvidia-smi, sysfs and the kernel log show of a simulated node."""
+"""What nvidia-smi or amd-smi, sysfs and the kernel log show of a simulated node."""
 
+import json
 import time
 import zlib
 from pathlib import PurePosixPath
 
-from lab.simulated import sysfs
+from lab.simulated import amd_smi, sysfs
 from lab.simulated.dcgmi import serial
 from lab.simulated.nodes import DRIVER
 from lab.simulated.probes.job import Job
@@ -98,10 +99,23 @@ def _xids(job: Job) -> None:
         job.say("xid", line=f"<4>[86013.204817] NVRM: Xid (PCI:{where}): {fault.value}, {text}", age=754)
 
 
-def run(job: Job) -> None:
+def _amd_gpus(job: Job) -> None:
+    host = job.hosts[0]
+    if host.reads_kernel_log:
+        job.say("kernel-log", since=0.0, until=86767.0 + job.loads, clock=round(time.time()))
+        for line in amd_smi.kernel_lines(job.planted, host.node):
+            job.say("xid", line=line, age=round(86767 - float(line[4 : line.index("]")])))
+    else:
+        job.say("unread", what="kernel log", why="the kernel log cannot be read (Operation not permitted)")
+    for command, document in amd_smi.answers(job.planted, host.node, host.gpus).items():
+        job.say("amd-smi", command=command, code=0, text=json.dumps(document, separators=(",", ":")))
+    job.say("hip", code=0 if host.gpus else 100, message="hipSuccess" if host.gpus else "hipErrorNoDevice")
+    job.say("bus", addresses=[amd_smi.address(gpu) for gpu in range(job.planted.cluster.gpus_per_node)])
+
+
+def _nvidia_gpus(job: Job) -> None:
     host, cluster = job.hosts[0], job.planted.cluster
     driver = next((fault.value for fault in job.planted.on(host.node, "driver")), DRIVER)
-    job.start()
     _xids(job)
     for gpu in range(host.gpus):
         job.say("gpu", gpu=gpu, driver=driver, xml=_gpu(job, gpu))
@@ -113,6 +127,15 @@ def run(job: Job) -> None:
         job.say("unread", what="GPUs", why="there is no nvidia-smi")
         job.say("cuda", code=None, message="OSError: libcuda.so.1: cannot open shared object file")
     job.say("bus", addresses=[f"{_address(gpu)}.0" for gpu in range(cluster.gpus_per_node)])
+
+
+def run(job: Job) -> None:
+    host, cluster = job.hosts[0], job.planted.cluster
+    job.start()
+    if job.told_amd:
+        _amd_gpus(job)
+    else:
+        _nvidia_gpus(job)
     _ports(job)
     if cluster.ethernet_gbps and host.on_host_network:
         job.say("ethernet", name="eno1", gbps=cluster.ethernet_gbps)

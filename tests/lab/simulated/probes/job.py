@@ -6,7 +6,7 @@ import uuid
 from argparse import Namespace
 from dataclasses import dataclass
 
-from lab.simulated import mishaps, nccl_messages
+from lab.simulated import amd_smi, mishaps, nccl_messages
 from lab.simulated import torch_messages as messages
 from lab.simulated.fabric import Fabric
 from lab.simulated.faults import Fault, Planted
@@ -35,6 +35,10 @@ class Job:
     def hangs(self) -> bool:
         return self.meets("hang")
 
+    @property
+    def told_amd(self) -> bool:
+        return self.hosts[0].env.get("PROBE_VENDOR") == "amd"
+
     def meets(self, kind: str) -> bool:
         return bool(self.planted.met_by({host.node for host in self.hosts}, kind))
 
@@ -52,9 +56,11 @@ class Job:
         self.ranks.timeline.say(pod, json.dumps({"probe": self.probe, "kind": kind} | fields, separators=(",", ":")))
 
     def start(self, **fields: object) -> None:
-        self.say("start", format=1, node=name_of(self.hosts[0]), device="cuda", **fields)
+        self.say("start", format=1, node=name_of(self.hosts[0]), device="rocm" if self.told_amd else "cuda", **fields)
 
     def gpu_uuid(self, host: Host, gpu: int) -> str:
+        if self.planted.cluster.model.amd_device:
+            return f"GPU-{amd_smi.unique_id(self.planted, host.node, gpu)}"
         other = "new." * bool(gpu == host.gpus - 1 and self.planted.on(host.node, "swapped-gpu"))
         return f"GPU-{uuid.uuid5(uuid.NAMESPACE_DNS, f'{other}{gpu}.{host.node}')}"
 

@@ -7,7 +7,7 @@ from lab.simulated.probes.job import LAUNCH_FAILURE, Job, name_of
 SAMPLES, SIZE = 20, 8192
 MATMUL_OVER_TRAINING = 1.28
 # GB/s of a copy, read and written: about nine tenths of the peak.
-MEMORY = {"a100": 1380, "a100-80gb": 1770, "h100": 3010, "h200": 4280, "l40s": 650, "t4": 240}
+MEMORY = {"a100": 1380, "a100-80gb": 1770, "h100": 3010, "h200": 4280, "l40s": 650, "t4": 240, "mi300x": 3900}
 BLACKWELL_MEMORY = 6600
 HOST_LINK = {3: 12.4, 4: 25.5, 5: 54.5}
 
@@ -88,6 +88,7 @@ def copies(job: Job) -> None:
     host, survivors = job.hosts[0], _survivors(job)
     links = {"ampere": (12, 273), "hopper": (18, 390), "blackwell": (18, 760)}.get(job.planted.cluster.model.family)
     link, speed = (f"NV{links[0]}", links[1]) if links else ("NODE", 0.8 * HOST_LINK[pcie_generation(job)])
+    link, speed = ("", 48.5) if job.told_amd else (link, speed)
     job.ranks.timeline.now = 1
     if len(survivors) == job.options.gpus:  # one process makes all the copies
         for source, target in itertools.permutations(survivors, 2):
