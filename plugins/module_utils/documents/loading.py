@@ -6,7 +6,6 @@ written in a label or a variable, and makes a quoted number the same as a bare o
 
 from __future__ import annotations
 
-import contextlib
 import json
 import re
 from collections.abc import Mapping
@@ -69,7 +68,7 @@ def load_documents(text: str, source: str, *, any_size: bool = False) -> list[An
 def _refuse_early(text: str, source: str, most_values: int) -> None:
     """With the quick parser, since the one that gives good messages would take minutes to get there."""
     depth = values = 0
-    with contextlib.suppress(yaml.YAMLError, UnicodeError):
+    try:
         for event in yaml.parse(text, Loader=getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             values += isinstance(event, yaml.NodeEvent)
@@ -81,6 +80,9 @@ def _refuse_early(text: str, source: str, most_values: int) -> None:
                 )
             if depth > DEEPEST or values > most_values:
                 raise ReadinessError(f"{source}, line {line}: {_too_much(most_values)}.")
+    except (yaml.YAMLError, UnicodeError) as error:
+        if "nesting depth" in str(error):  # libyaml may meet its own limit before it has reported any level
+            raise ReadinessError(f"{source} is nested more than {DEEPEST} levels deep.") from None
 
 
 def _too_much(most_values: int) -> str:
