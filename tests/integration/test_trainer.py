@@ -19,19 +19,20 @@ from support.platforms import SITES
 from support.playbooks import verdicts
 
 COMPUTE_DOMAINS = SHARED / "crds/dra-driver/v0.4.1/resource.nvidia.com_computedomains.yaml"
+TRAINER_KINDS = {"TrainJob", "TrainingRuntime", "JobSet"}
 
 
 @pytest.fixture(scope="module")
-def _own(tmp_path_factory):
+def lab(tmp_path_factory):
     with simulated(tmp_path_factory.mktemp("trainer"), "--nodes 4") as cluster:
         yield cluster
 
 
 @pytest.fixture(scope="module", params=["2.2", "2.3"])
-def _with_trainer(_own, request):
-    trainer.install(_own.directory, request.param)
-    yield _own
-    trainer.uninstall(_own.directory)
+def _with_trainer(lab, request):
+    trainer.install(lab.directory, request.param)
+    yield lab
+    trainer.uninstall(lab.directory)
 
 
 @pytest.fixture
@@ -48,7 +49,9 @@ def test_auto_takes_trainer_and_every_entry_passes(cluster):
     assert len(report["categories"]) == len(FOR_ANY_GPU)
 
 
-def test_every_entry_on_every_platform_passes_a_strict_dry_run_against_the_real_crds(cluster):
+@pytest.fixture(scope="module")
+def everything_offered():
+    """The distinct objects of every entry on every platform, and of the public documents."""
     if not COMPUTE_DOMAINS.exists():
         pytest.skip("needs ../shared/crds")
     distinct = {}
@@ -59,10 +62,11 @@ def test_every_entry_on_every_platform_passes_a_strict_dry_run_against_the_real_
         distinct |= offered(made)
     for name in corpus_names("documents/[cr]*.yaml"):
         distinct |= offered(planned(corpus(name).read_text(), launcher="trainjob", namespace="default"))
+    return list(distinct.values())
+
+
+def kinds_accepted(cluster, objects):
     client = Client(connect({"kubeconfig": str(cluster.kubeconfig)}))
-    if not client.find("/apis/resource.nvidia.com/v1beta1"):
-        cluster.kubectl("create", "--filename", COMPUTE_DOMAINS)
-        eventually(lambda: (client.find("/apis/resource.nvidia.com/v1beta1") or {}).get("resources"))
 
     def accepted(manifest):
         try:
@@ -72,8 +76,21 @@ def test_every_entry_on_every_platform_passes_a_strict_dry_run_against_the_real_
                 raise
             return "TrainJob"
 
-    kinds = set(in_parallel(accepted, distinct.values()))
-    assert kinds >= {"TrainJob", "TrainingRuntime", "JobSet", "Job", "Pod", "ComputeDomain", "ResourceClaimTemplate"}
+    return set(in_parallel(accepted, objects))
+
+
+def test_trainer_s_objects_on_every_platform_pass_a_strict_dry_run_against_the_real_crds(cluster, everything_offered):
+    assert (
+        kinds_accepted(cluster, [each for each in everything_offered if each["kind"] in TRAINER_KINDS]) == TRAINER_KINDS
+    )
+
+
+def test_the_other_objects_on_every_platform_pass_a_strict_dry_run(lab, everything_offered):
+    lab.kubectl("create", "--filename", COMPUTE_DOMAINS)
+    group = "/apis/resource.nvidia.com/v1beta1"
+    eventually(lambda: lab.api.answers(group) and lab.api.call("GET", group)["resources"])
+    kinds = kinds_accepted(lab, [each for each in everything_offered if each["kind"] not in TRAINER_KINDS])
+    assert kinds >= {"Job", "Pod", "ComputeDomain", "ResourceClaimTemplate"}
 
 
 def offered(made):

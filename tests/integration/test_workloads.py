@@ -4,8 +4,8 @@ import json
 
 import pytest
 from ansible_collections.readiness.gpu.plugins.module_utils.commands.call import Call
+from ansible_collections.readiness.gpu.plugins.module_utils.commands.measure import measure
 from ansible_collections.readiness.gpu.plugins.module_utils.errors import ReadinessError
-from ansible_collections.readiness.gpu.plugins.module_utils.limits.thresholds import measure
 from support import ROOT
 from support.builders import CATALOG, CATALOG_DATA, FOR_ANY_GPU, category, document, workload_run
 from support.labs import eventually
