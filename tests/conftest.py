@@ -17,6 +17,7 @@ def pytest_configure():
     startup = str(Path(__file__).parent / "support/startup")
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [startup, os.environ.get("PYTHONPATH")]))
     os.environ.setdefault("GOGC", "400")
+    os.environ.setdefault("GOMAXPROCS", "1")  # Several labs share the cores, so more threads would only spin.
 
 
 @pytest.hookimpl(wrapper=True)

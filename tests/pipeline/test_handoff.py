@@ -41,7 +41,7 @@ def test_one_faulty_node_from_quarantine_to_repair(sixteen):
     assert len(list(sixteen.output.glob("earlier/*/evidence.tar.gz"))) == 2
 
     sixteen.fault("all:busy")
-    assert "has GPUs that other pods hold" in sixteen.handoff(CHECKS)["refusal"]
+    assert "has GPUs that other workloads hold" in sixteen.handoff(CHECKS)["refusal"]
     sixteen.fault(*(f"{name}:busy" for name in NODES[:4]))
     assert sixteen.handoff(CHECKS)["released_nodes"] == [BAD]
     assert named(sixteen.report, "passed") == NODES[4:7]
