@@ -26,7 +26,6 @@ from typing import Any
 
 TAG = "READINESS_TASK"  # in the environment of all that a task starts
 GRACE_SECONDS = 5  # dcgmi must tell the host engine to stop, or the diagnostic runs on
-UTC = timezone.utc  # noqa: UP017  # datetime.UTC needs Python 3.11
 LONGEST_LINE = 1 << 22
 TENANT_SECONDS = 2
 KFD_PROCESSES = Path("/sys/class/kfd/kfd/proc")
@@ -169,7 +168,7 @@ class Task:
 
     def take(self, lines: list[bytes]) -> None:
         """Log the lines with the time before each, apart from those by which start.sh reports."""
-        stamp, mark = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ ").encode(), self.job["mark"].encode()
+        stamp, mark = datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%S.%fZ ").encode(), self.job["mark"].encode()
         parts = [line.partition(mark) for line in lines]
         logged = [text for text, marked, _ in parts if text or not marked]
         self.log.write(b"".join(stamp + line + b"\n" for line in logged))

@@ -46,7 +46,7 @@ def uuid_of(device: Path) -> str:
 
 def name_of(device: Path, name: str) -> str:
     """Where libdrm's table lacks a GPU, HIP gives it no name or a general one, so its PCI ID is added."""
-    number = read(device / "device").removeprefix("0x")
+    number = read(device / "device").replace("0x", "")
     return name if re.search(r"MI\d", name) or not number else f"{name} [1002:{number}]".strip()
 
 

@@ -127,7 +127,7 @@ def load(device: Device, datatype: Datatype, seconds: float) -> None:
     found = repeat_product(device, datatype, seconds)
     done.set()
     if readings:
-        found |= {"watts": statistics.median(drawn for drawn, _ in readings), "power_limit": readings[-1][1]}
+        found.update(watts=statistics.median(drawn for drawn, _ in readings), power_limit=readings[-1][1])
     wrong = check_against_cpu(device, datatype)  # now, while the GPU is hot
     OUT.say("datatype", **device.identity, datatype=datatype.name, size=_SIZE, wrong=wrong, **found)
 

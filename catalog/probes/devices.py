@@ -51,7 +51,7 @@ class Device:
         ]
         if len(addresses) < len(cards):
             raise RuntimeError("PyTorch gives no PCI address for the GPUs")
-        address, ordinal = sorted(zip(addresses, range(len(cards)), strict=True))[index]
+        address, ordinal = sorted(zip(addresses, range(len(cards))))[index]
         torch.cuda.set_device(ordinal)
         card, folder = cards[ordinal], machine.pci_folder(address)
         name, uuid = amd.name_of(folder, card.name), amd.uuid_of(folder)

@@ -64,7 +64,7 @@ class Model:
         def project(values: torch.Tensor, matrix: torch.Tensor) -> torch.Tensor:
             return functional.linear(functional.layer_norm(values, (self.shape.width,)), matrix)
 
-        parts = zip(weights.split(self.sizes), self.shape.matrices, strict=True)
+        parts = zip(weights.split(self.sizes), self.shape.matrices)
         words, positions, head, *layers = (part.view(matrix) for part, matrix in parts)
         stream = (functional.embedding(tokens, words) + positions) * self.shape.width**0.5
         for first in range(0, len(layers), 4):

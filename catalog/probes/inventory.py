@@ -149,7 +149,7 @@ def kernel_lines() -> None:
     now, times = time.monotonic(), [float(stamp[1]) if (stamp := _STAMP.search(line)) else None for line in lines]
     since = next((each for each in times if each is not None), None)
     OUT.say("kernel-log", since=since, until=round(now, 3), clock=round(time.time()))
-    for line, logged in zip(lines, times, strict=True):
+    for line, logged in zip(lines, times):
         if _OF_THE_DRIVERS.search(line):
             OUT.say("xid", line=line, age=None if logged is None else round(now - logged))
 

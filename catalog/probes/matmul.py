@@ -64,7 +64,7 @@ def soak(device: Device, seconds: float) -> None:
     OUT.say(
         "product",
         **device.identity,
-        dtype=str(dtype).removeprefix("torch."),
+        dtype=str(dtype).replace("torch.", ""),
         size=_SIZE,
         samples=SAMPLES,
         repeats=repeats,

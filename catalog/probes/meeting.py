@@ -68,7 +68,7 @@ class Meeting:
     def _open(self, link: socket.socket) -> TextIO:
         """The file keeps the connection open after the socket is closed."""
         link.settimeout(None)
-        self.address = link.getsockname()[0].removeprefix("::ffff:")
+        self.address = link.getsockname()[0].replace("::ffff:", "")
         return link.makefile("rw")
 
 

@@ -67,7 +67,7 @@ def main() -> None:
         OUT.start(gpus=given.gpus, torch=torch.__version__, rails=len(found))
     for rail, ends in enumerate(found):
         result = measure(rail, ends[RANK], given) if all(end.state == "ACTIVE" for end in ends) else None
-        shared = _share(f"rail-{rail}", asdict(ends[RANK]) | {"node": NODE, "result": result})
+        shared = _share(f"rail-{rail}", {**asdict(ends[RANK]), "node": NODE, "result": result})
         if RANK == 0:
             OUT.say("rail", rail=rail, ends=[json.loads(each) for each in shared])
     if RANK == 0:

@@ -60,7 +60,7 @@ def matched(nodes: list[list[End]], gpus: int) -> list[list[End]]:
     if not all(nodes) or not any(working):
         return [[End(None, gpu)] * len(nodes) for gpu in range(gpus)]
     if len({len(ends) for ends in working}) == 1:
-        return [list(rail) for rail in zip(*working, strict=True)]
+        return [list(rail) for rail in zip(*working)]
     # Some node lacks one, so places have shifted and only names can match.
     named = [{end.nic: end for end in ends} for ends in nodes]
     return [

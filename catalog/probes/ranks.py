@@ -37,6 +37,6 @@ def meet(device: Device) -> None:
 
 def report_each(out: Output, kind: str, device: Device, **fields: object) -> None:
     gathered: list[dict[str, object]] = [{}] * RANKS
-    dist.all_gather_object(gathered, device.identity | fields)
+    dist.all_gather_object(gathered, {**device.identity, **fields})
     for rank, each in enumerate(gathered if RANK == 0 else []):
         out.say(kind, rank=rank, **each)

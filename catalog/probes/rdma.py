@@ -11,7 +11,7 @@ import tempfile
 import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Dict
 
 import machine
 import rails
@@ -25,7 +25,7 @@ _LINES_KEPT = 8
 # The GPU is used at one end only, so that a fault of GPUDirect shows whose it is.
 _TESTS = (("bandwidth", ""), ("bandwidth", "client"), ("bandwidth", "server"), ("latency", ""), ("latency", "client"))
 _NCCL_SETTINGS = {"NCCL_IB_GID_INDEX": "--gid-index", "NCCL_IB_TC": "--tclass", "NCCL_IB_SL": "--sl"}
-Side = dict[str, Any]
+Side = Dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -131,7 +131,7 @@ def main() -> None:
                 server = (client + 1) % NODES
                 load_pair(Pair(meeting, end, client, server, addresses[server]), rail, given.iterations)
             after = port_of(end).counters
-        own = asdict(end) | {"node": NODE, "result": None, "before": before, "after": after}
+        own = {**asdict(end), "node": NODE, "result": None, "before": before, "after": after}
         say("rail", rail=rail, ends=meeting.share(own))
     say("end")
 

@@ -11,7 +11,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, Dict
 
 from meeting import RANK, Meeting
 from records import NODE, Output
@@ -21,7 +21,7 @@ _VISIBLE_SECONDS = 5  # a client may cache what a folder holds
 _LAGGING = 0.85  # of the upper quartile; such a node is measured again by itself
 _MOST_ALONE = 8
 _HARMLESS = ("note:", "fio: multiple writers")  # each writer has a file of its own
-Result = dict[str, Any]
+Result = Dict[str, Any]
 
 
 def phases(given: argparse.Namespace) -> dict[str, list[str]]:
