@@ -53,7 +53,8 @@ def test_every_link_leads_somewhere_and_every_page_is_linked():
     broken, linked = [], set()
     for page in PAGES:
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-            linked.add(target := (page.parent / file).resolve() if file else page)
+            target = (page.parent / file).resolve() if file else page
+            linked |= {target} - {page}
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.name}: {file}#{anchor}")
     assert (broken, set(PAGES[1:]) - linked) == ([], set())
