@@ -8,7 +8,7 @@ DOCUMENTATION = r"""
 module: history
 short_description: Import earlier reports, and write the history of a GPU fleet
 version_added: 0.2.0
-author: The readiness.gpu maintainers
+author: The readiness.gpu maintainers (!UNKNOWN)
 description:
   - Writes C(history.json) and C(history.html), with the fleet's trend, each node's timeline, and the parts that are
     most likely to fail next.

@@ -32,7 +32,8 @@ class LabHost:
 
     def execute(self, shell_command, data, *, as_root=False):
         argv = hosts.command(self.lab, self.name, ["sh", "-c", shell_command], self.user)
-        shared = ["-oControlMaster=auto", f"-oControlPath={self.lab}/ssh/%C", "-oControlPersist=20"]
+        # A socket's path is short, and under xdist the lab's own leaves no room for a hash.
+        shared = ["-oControlMaster=auto", f"-oControlPath={self.lab}/ssh/%r@%n", "-oControlPersist=20"]
         argv[argv.index("ssh") + 1 : argv.index("ssh") + 1] = shared
         done = subprocess.run(argv, input=data, capture_output=True)
         if done.returncode == 255:
