@@ -35,7 +35,7 @@ class HostJobs(Jobs):
         self.context, self.plan, self.settings, self.run_folder = context, context.plan, settings, run_folder
         self.mirror = LogMirror()
         self.statuses: dict[str, dict[str, Status]] = {}  # by job and task, as of the last poll
-        self._polled_at = -math.inf
+        self._polled_at, self._poll_took = -math.inf, 0.0
 
     @abstractmethod
     def refresh(self, jobs: Sequence[ActiveJob]) -> None:
@@ -49,15 +49,16 @@ class HostJobs(Jobs):
         """Send an errand to the host that has the task's files."""
 
     def poll(self, jobs: Sequence[ActiveJob]) -> list[Sighting]:
-        if time.monotonic() - self._polled_at >= self.poll_seconds(jobs):
+        if (began := time.monotonic()) - self._polled_at >= self.poll_seconds(jobs):
             self.refresh(jobs)
             self._polled_at = time.monotonic()
+            self._poll_took = self._polled_at - began
         return [self._sight(job) for job in jobs]
 
     def poll_seconds(self, jobs: Sequence[ActiveJob]) -> float:
-        """A job is looked at less often as it grows older, and none makes the hosts busier than they are."""
+        """A job is looked at less often as it grows older, and hosts that are slow to answer get a longer rest."""
         youngest = min((time.time() - job.launched for job in jobs), default=0)
-        return min(10.0, max(0.5, youngest / 60))
+        return min(10.0, max(0.5, youngest / 60, 2 * self._poll_took))
 
     def open_log(self, job: ActiveJob, task: Task, log: LogState, *, from_start: bool, follow: bool) -> LogStream:
         name = self.name(job)
