@@ -10,12 +10,13 @@ from pydantic import Field, model_validator
 
 from ..errors import ReadinessError, suggest
 from ..search.trials import SCREENING_ROUNDS
+from ..vendors import Vendor
 from .formats import FormatVersion
 from .hardware import Fabrics, Figures, Gpus, Platforms
 from .log_profile import LogProfile
 from .model import Duration, Model, Positive
 from .options import Options, VariableName
-from .standards import Standards, Vendor
+from .standards import Standards
 from .tailoring import Overrides
 from .templates import variables_of
 

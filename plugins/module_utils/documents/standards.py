@@ -10,7 +10,6 @@ from .formats import FormatVersion
 from .model import Duration, Model
 
 Action = Literal["fix configuration", "reset", "reboot", "replace"]  # from the mildest
-Vendor = Literal["nvidia", "amd"]
 
 
 class Card(Model):

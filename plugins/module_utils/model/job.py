@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from ..documents.standards import Vendor
+from ..vendors import Vendor
 
 Object = dict[str, Any]
 # "alone": one node. "mpi": one process for each GPU, started by MPI. "each": every node runs the command once.

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ..documents.standards import Action, Vendor
+from ..documents.standards import Action
+from ..vendors import Vendor
 
 Identity = dict[str, str]  # what tells a machine from one that later takes its name
 Verdict = Literal["passed", "failed", "suspect", "untested"]

@@ -7,8 +7,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from ..documents.hardware import Gpus
-from ..documents.standards import Vendor
 from ..model.nodes import Node
+from ..vendors import Vendor
 
 _BRAND = re.compile(r"^(amd-|instinct-|nvidia-|tesla-|geforce-|quadro-)+")
 

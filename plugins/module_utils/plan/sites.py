@@ -9,7 +9,6 @@ from functools import cached_property
 from ..documents.catalog import Catalog
 from ..documents.options import GangScheduler, Options
 from ..documents.request import Request
-from ..documents.standards import Vendor
 from ..documents.tailoring import Family
 from ..documents.target import Target
 from ..errors import ReadinessError, some
@@ -18,6 +17,7 @@ from ..model.nodes import Exclusion, Node
 from ..model.plan import Check, Plan
 from ..model.scope import Scope
 from ..search.findings import FabricFault
+from ..vendors import Vendor
 from .fleet import Discovery, Fleet, Screened, Situation, Tailoring
 from .models import by_model, vendor_of
 from .screening import MIXED, screen

@@ -10,7 +10,7 @@ from ..errors import ReadinessError
 from ..model.job import Object
 from ..schedulers.kubernetes.api.client import Client, url
 from ..schedulers.kubernetes.api.editing import evict_from
-from ..schedulers.kubernetes.fleet.nodes import UNCERTIFIED_TAINT
+from ..schedulers.kubernetes.taints import UNCERTIFIED_TAINT
 from . import tokens
 from .authorities import certificates
 from .gpu_support import WAIVER, Requirements

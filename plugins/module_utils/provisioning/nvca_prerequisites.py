@@ -10,7 +10,7 @@ from kubernetes.utils import parse_quantity
 from ..errors import ReadinessError, some
 from ..model.job import Object
 from ..schedulers.kubernetes.api.client import Client, url
-from ..schedulers.kubernetes.fleet.nodes import QUARANTINED_TAINT, UNCERTIFIED_TAINT
+from ..schedulers.kubernetes.taints import QUARANTINED_TAINT, UNCERTIFIED_TAINT
 from .objects import every, has_gpu, name_of, status_of, taint_keys
 from .settings import numbers
 from .task import Task, listed

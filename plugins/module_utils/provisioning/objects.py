@@ -10,7 +10,7 @@ from typing import Any
 from ..model.job import Object
 from ..schedulers.kubernetes.api.client import Client, url
 from ..schedulers.kubernetes.api.refusals import ApiError
-from ..schedulers.kubernetes.fleet.nodes import QUARANTINED_TAINT
+from ..schedulers.kubernetes.taints import QUARANTINED_TAINT
 
 RELEASE_ANNOTATION = "meta.helm.sh/release-name"
 CONTROL_PLANE_ROLE = "node-role.kubernetes.io/control-plane"

@@ -9,7 +9,7 @@ from ansible.module_utils.common.dict_transformations import dict_merge
 
 from ..errors import ReadinessError
 from ..model.job import Object
-from ..schedulers.kubernetes.fleet.nodes import QUARANTINED_TAINT, UNCERTIFIED_TAINT
+from ..schedulers.kubernetes.taints import QUARANTINED_TAINT, UNCERTIFIED_TAINT
 from .objects import CONTROL_PLANE_ROLE, reference
 from .placement import untolerated
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from ..errors import ReadinessError, some
 from ..model.job import Object
 from ..schedulers.kubernetes.api.client import Client, url
-from ..schedulers.kubernetes.fleet.nodes import UNCERTIFIED_TAINT
+from ..schedulers.kubernetes.taints import UNCERTIFIED_TAINT
 from . import access, helm, releases, vcluster_platform, vcluster_registration
 from .charts import Source
 from .networks import overlaps

@@ -5,9 +5,9 @@ from __future__ import annotations
 import shlex
 from collections.abc import Sequence
 
-from ...documents.standards import Vendor
 from ...errors import ReadinessError
 from ...model.plan import Check
+from ...vendors import Vendor
 
 # PMIx would otherwise share memory with a slurmd of another version.
 PMIX_IN_A_CONTAINER = {"PMIX_MCA_gds": "hash"}

@@ -16,6 +16,7 @@ from ....documents.hardware import Fabrics, Gpus, Machine, Platforms
 from ....model.health import HealthRule
 from ....model.nodes import Node
 from ....plan.models import architecture_of
+from ..taints import QUARANTINED_TAINT
 from . import amd, gke
 from .health import fires
 from .identity import identity_of
@@ -25,8 +26,6 @@ GPU = "nvidia.com/gpu"
 GPU_RESOURCES = {"nvidia": GPU, "amd": amd.AMD_GPU}
 _INSTANCE_TYPE = "node.kubernetes.io/instance-type"
 SIMULATED_LABEL = "readiness.gpu/simulated"
-UNCERTIFIED_TAINT = "readiness.gpu/uncertified"
-QUARANTINED_TAINT = "readiness.gpu/quarantined"
 QUARANTINE_RECORD = "readiness.gpu/quarantine"
 _QUANTITY = re.compile(r"(\d+)([kM]?)")
 

@@ -7,17 +7,18 @@ from dataclasses import replace
 
 from ....documents.options import VOLCANO, GangScheduler
 from ....documents.placement import KUEUE_LABEL, Placement, Toleration
-from ....documents.standards import Vendor
 from ....documents.target import Target
 from ....errors import ReadinessError
 from ....model.job import Object, Workload
 from ....model.nodes import Node
 from ....model.plan import Plan
 from ....plan.models import vendor_of
+from ....vendors import Vendor
 from ..objects.merging import merge
 from ..objects.queues import VOLCANO_QUEUE
 from ..objects.specifics import specifics, with_specifics
-from .nodes import GPU_RESOURCES, QUARANTINED_TAINT, UNCERTIFIED_TAINT
+from ..taints import QUARANTINED_TAINT, UNCERTIFIED_TAINT
+from .nodes import GPU_RESOURCES
 from .unfit_nodes import CORDON_TAINT
 
 

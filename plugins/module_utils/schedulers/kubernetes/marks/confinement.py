@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ....model.job import Object
-from ..fleet.nodes import QUARANTINED_TAINT, UNCERTIFIED_TAINT
+from ..taints import QUARANTINED_TAINT, UNCERTIFIED_TAINT
 
 NAME = "readiness-gpu-tenant"
 MARK = {"readiness.gpu/tenant": "true"}

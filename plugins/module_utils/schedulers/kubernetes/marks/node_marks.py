@@ -8,7 +8,8 @@ from dataclasses import replace
 from ....model.job import Object
 from ....model.nodes import Node
 from ....model.standing import Standing, is_after
-from ..fleet.nodes import QUARANTINE_RECORD, QUARANTINED_TAINT, UNCERTIFIED_TAINT
+from ..fleet.nodes import QUARANTINE_RECORD
+from ..taints import QUARANTINED_TAINT, UNCERTIFIED_TAINT
 
 CERTIFIED = "readiness.gpu/certified"
 CERTIFIED_UNTIL = "readiness.gpu/certified-until"
