@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import re
 import typing
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, WithJsonSchema, model_validator
@@ -81,7 +82,8 @@ ResourceName = Annotated[
 ]
 
 
-def field_names(model: type[BaseModel]) -> dict[str, str]:
+@functools.cache
+def field_names(model: type[BaseModel]) -> Mapping[str, str]:
     """A field's name in documents -> its name in Python."""
     return {field.alias or name: name for name, field in model.model_fields.items()}
 
