@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -13,7 +14,10 @@ settings.load_profile("seeded")
 
 
 def pytest_configure():
-    """Python and Go collect garbage less often in all that the tests start, which trades memory for time."""
+    """All that the tests start collects garbage less often and keeps its bytecode, which trades space for time."""
+    bytecode = Path(sys.prefix, "lab/bytecode")
+    bytecode.mkdir(parents=True, exist_ok=True)
+    os.environ["READINESS_BYTECODE"] = str(bytecode)
     startup = str(Path(__file__).parent / "support/startup")
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [startup, os.environ.get("PYTHONPATH")]))
     os.environ.setdefault("GOGC", "400")
