@@ -7,7 +7,7 @@ export LC_ALL := C.UTF-8
 unexport PYTHONDONTWRITEBYTECODE
 BIN := .venv/bin
 
-.PHONY: setup demo test test-pipeline host-images test-hosts bench lint sanity dist
+.PHONY: setup demo test test-pipeline host-images test-hosts test-slow bench lint sanity dist
 
 setup: .venv/installed
 	@PYTHONPATH=tests $(BIN)/python -m lab.tools
@@ -23,7 +23,7 @@ setup: .venv/installed
 demo: setup
 	@tests/lab/demo
 
-# There are more workers than cores, since a test with a lab often waits. The hosts' five labs have one each.
+# There are more workers than cores, since a test with a lab often waits.
 test: setup
 	$(BIN)/pytest --numprocesses 4
 
@@ -34,10 +34,14 @@ host-images: setup
 	PYTHONPATH=tests $(BIN)/python -m lab.hosts.build
 
 test-hosts: setup
-	$(BIN)/pytest --numprocesses 5 tests/provisioning tests/hosts
+	$(BIN)/pytest --numprocesses 4 tests/provisioning tests/hosts
+
+# Both in one run, in which the pipeline's tests take up the cores that the hosts' last tests leave idle.
+test-slow: setup
+	$(BIN)/pytest --numprocesses 4 tests/provisioning tests/hosts tests/pipeline
 
 bench: setup
-	missed=0; for each in search logs scale history; do \
+	missed=0; for each in search logs scale history slurm; do \
 		PYTHONPATH=collections:tests $(BIN)/python -m benchmarks.$$each || missed=1; done; exit $$missed
 
 lint: sanity

@@ -24,6 +24,7 @@ def _lab(factory: pytest.TempPathFactory, variable: str, nodes: int, *, slurm: b
     directory = factory.mktemp("slurm-lab" if slurm else "hosts-lab")
     try:
         hosts.up(directory, nodes=nodes, gpus_per_node=1, slurm=slurm)
+        hosts.favour(directory)
         yield directory
     finally:
         hosts.down(directory)
@@ -39,13 +40,6 @@ def hosts_lab(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Path]:
 def slurm_lab(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Path]:
     """The directory of a lab with Slurm on 4 hosts of 1 GPU each. READINESS_SLURM_LAB may name one that is up."""
     yield from _lab(tmp_path_factory, "READINESS_SLURM_LAB", nodes=4, slurm=True)
-
-
-@pytest.fixture(scope="session")
-def torch_image(hosts_lab: Path) -> str:
-    """The name of an image with PyTorch and torchrun, which the hosts now hold."""
-    hosts.load_torch(hosts_lab)
-    return hosts.TORCH_IMAGE
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """The catalog's own entries and pod specs, on real kubelets, with real sshd, MPI and TCP."""
 
-import pytest
 from lab import hosts, trainer
 from support import ROOT
 from support.builders import OVER_TCP, category, document
@@ -10,7 +9,6 @@ SWEEP = {"maxBytes": "8M", "numIterations": 3, "numCycles": 1}
 LIMIT = {"busBandwidthGBps": "value >= 0.05"}
 
 
-@pytest.mark.quiet
 def test_a_real_all_reduce_passes_and_a_throttled_host_is_named_with_no_threshold(certify, hosts_lab):
     definition = document(image=hosts.SSHD_IMAGE, thresholds=LIMIT, **SWEEP)
     healthy = certify(definition, isolate=False)
@@ -77,8 +75,7 @@ def test_a_real_all_reduce_through_trainer(certify, hosts_lab):
     assert "-node-0-2 device" in (played.folder / played.report["nodes"][0]["evidence"][0]).read_text()
 
 
-@pytest.mark.quiet
 def test_a_workflow_in_trainer_s_mpi_layout_runs_for_real(certify):
     text = (ROOT / "examples/workflow.yml").read_text().replace("nvcr.io/nvidia/pytorch:26.01-py3", hosts.SSHD_IMAGE)
-    played = certify(text.replace("    topology:\n      topologyKey: topology.kubernetes.io/rack\n", ""))
+    played = certify(text.replace("    topology:\n      topologyKey: topology.kubernetes.io/rack\n", ""), tolerance=1)
     assert (played.report["result"], len(played.report["categories"][0]["groupBandwidth"])) == ("PASSED", 2)

@@ -22,8 +22,6 @@ from support.host_clusters import NODES, HostCluster
 from support.labs import eventually, simulated
 from support.playbooks import named
 
-pytestmark = pytest.mark.xdist_group("slurm_lab")
-
 SMALL = {"maxBytes": "1M", "numIterations": 2, "numCycles": 1} | OVER_TCP
 PAIR = {"nodes": NODES[:2], "isolate": False}
 ENTRY = """
@@ -42,7 +40,10 @@ def _kubernetes(tmp_path_factory):
         yield cluster
 
 
-@pytest.fixture(params=["kubernetes", "slurm", "ssh"])
+ON_SLURM_S_HOSTS = pytest.mark.lab("slurm_lab")
+
+
+@pytest.fixture(params=["kubernetes", *(pytest.param(name, marks=ON_SLURM_S_HOSTS) for name in ("slurm", "ssh"))])
 def cluster(request, tmp_path):
     if request.param != "kubernetes":
         yield HostCluster(request.getfixturevalue("slurm_lab"), request.param, tmp_path / "out", user="root")

@@ -5,18 +5,16 @@ import subprocess
 
 import pytest
 from ansible_collections.readiness.gpu.plugins.module_utils.model.results import Ending
-from lab.hosts import torch_image, trees
+from lab.hosts import pytorch
 from support import ROOT
 from support.builders import category, document, nodes, plan
 from support.results import judge
-
-pytestmark = pytest.mark.xdist_group("slurm_lab")
 
 
 def flipped(variant, *arguments):
     if os.geteuid() != 0:
         pytest.skip("only root can read the host tier's PyTorch")
-    python = torch_image.ensure(trees.ensure()) / "torch" / torch_image.PREFIX / "bin/python"
+    python = pytorch.ensure() / "bin/python"
     command = [python, "-B", ROOT / "tests/support/flip_bits.py", "once", "1", *arguments, "--gpus=3"]
     log = subprocess.check_output(command, env={"PROBE_DEVICE": "cpu", "READINESS_NODE": "n0"}, text=True)
     (fault,) = judge(

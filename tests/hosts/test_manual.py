@@ -1,14 +1,11 @@
 """The manual's commands for Slurm, on the lab's own."""
 
-import pytest
 import yaml
 from lab import hosts
 from support import ROOT
 from support.host_clusters import HostCluster
 from support.manual import Shell, commands_of
 from support.playbooks import BIN, environment
-
-pytestmark = pytest.mark.xdist_group("slurm")
 
 
 def test_the_scheduler_is_chosen_in_the_inventory(slurm_lab, tmp_path):

@@ -51,8 +51,7 @@ def workers(hosts_lab, host, script):
     return found
 
 
-@pytest.mark.quiet
-def test_a_starved_host_is_the_straggler_and_a_flipped_bit_is_caught(certify, hosts_lab, torch_image, brief_catalog):
+def test_a_starved_host_is_the_straggler_and_a_flipped_bit_is_caught(certify, hosts_lab, brief_catalog):
     def training_has_begun():
         search = ["grep", "-rqsF", '"kind":"model"', "/var/log/pods"]
         return any(
@@ -67,7 +66,7 @@ def test_a_starved_host_is_the_straggler_and_a_flipped_bit_is_caught(certify, ho
         category("per-rail", nodesPerJob=3, **small),
         category("tiny-gpt", exitDurationMins=8),
         category("matmul", exitDurationMins=3),
-        image=torch_image,
+        image=hosts.TORCH_IMAGE,
         env=[{"name": "PROBE_DEVICE", "value": "cpu"}],
     )
     with ThreadPoolExecutor(1) as pool:
@@ -90,7 +89,7 @@ def test_a_starved_host_is_the_straggler_and_a_flipped_bit_is_caught(certify, ho
     assert (training["isolationRounds"], training["goodput"][0]["saveSeconds"] > 0) == (0, True)
 
 
-def test_a_pod_that_was_given_a_gpu_and_finds_no_cuda_fails(certify, torch_image):
-    report = certify(document(category("matmul"), image=torch_image, target={"nodeNames": [SOUND]})).report
+def test_a_pod_that_was_given_a_gpu_and_finds_no_cuda_fails(certify):
+    report = certify(document(category("matmul"), image=hosts.TORCH_IMAGE, target={"nodeNames": [SOUND]})).report
     assert (report["result"], parts(report)) == ("FAILED", {SOUND: ("fix configuration", 0)})
     assert "CUDA cannot open it" in report["nodes"][0]["message"]

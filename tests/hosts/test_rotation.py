@@ -1,6 +1,5 @@
 """A real kubelet rotates a log at 10 MiB, and then serves only its newest part."""
 
-import pytest
 from lab import hosts
 from support.builders import kind, workload_run
 
@@ -22,7 +21,6 @@ RUN = workload_run(
 NOISY = [PROFILE, RUN]
 
 
-@pytest.mark.quiet
 def test_a_followed_log_is_whole(certify):
     played = certify(NOISY)
     log = played.folder / played.report["nodes"][0]["evidence"][0]

@@ -31,14 +31,12 @@ def with_slow_reads(slurm_lab, tmp_path):
     return run
 
 
-@pytest.mark.quiet
 def test_a_throttled_client_is_named(with_slow_reads):
     report = with_slow_reads("ssh", [NODES[1]])
     assert (named(report, "failed"), named(report, "suspect"), report["fabricFaults"]) == ([NODES[1]], [], [])
     assert "with the file system to itself, its sequentialReadGBps is" in report["failureReason"]
 
 
-@pytest.mark.quiet
 def test_a_file_system_that_is_slow_for_all_blames_no_node(with_slow_reads):
     report = with_slow_reads("slurm", NODES[:2])
     assert (report["result"], named(report, "suspect")) == ("FAILED", NODES[:2])

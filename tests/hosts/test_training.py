@@ -6,17 +6,17 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import yaml
 from lab import hosts, trainer
+from lab.hosts import volumes
+from lab.hosts.layout import Layout
 from support import ROOT
 from support.labs import eventually
 from support.playbooks import BIN, environment, execute
 
-pytestmark = pytest.mark.quiet
-
 
 @pytest.fixture(scope="module")
-def training(hosts_lab, torch_image):
+def training(hosts_lab):
     profile, run = yaml.safe_load_all((ROOT / "examples/training.yml").read_text())
-    run["spec"] |= {"image": torch_image, "target": {"nodeNames": ["gpu-0000", "gpu-0001"]}}
+    run["spec"] |= {"image": hosts.TORCH_IMAGE, "target": {"nodeNames": ["gpu-0000", "gpu-0001"]}}
     trainer.install(hosts_lab, "2.2")
     yield profile, run
     trainer.uninstall(hosts_lab)
@@ -44,7 +44,7 @@ def disturbed(certify, hosts_lab, tmp_path):
     return run
 
 
-def test_a_killed_run_restarts_from_its_checkpoint_with_less_goodput(certify, disturbed, training):
+def test_a_killed_run_restarts_from_its_checkpoint_with_less_goodput(certify, disturbed, training, hosts_lab):
     undisturbed = certify(list(training)).report
     assert (undisturbed["result"], undisturbed["launcher"]) == ("PASSED", "trainjob")
     killed = disturbed(list(training), "step 26 ", "KILL")
@@ -55,6 +55,7 @@ def test_a_killed_run_restarts_from_its_checkpoint_with_less_goodput(certify, di
     print("goodput:", usual["ratio"], "undisturbed;", check["goodput"][0]["ratio"], "killed")
     assert check["goodput"][0]["ratio"] < usual["ratio"]
     assert check["goodput"][0]["lostWorkSeconds"] > usual["lostWorkSeconds"] == 0
+    assert eventually(lambda: not list(volumes.folder(Layout(hosts_lab)).rglob("latest.pt")))
 
 
 def test_a_hung_run_is_called_stalled(disturbed, training):

@@ -94,7 +94,6 @@ def _parser() -> argparse.ArgumentParser:
     fault = command("fault", _fault, "replace the planted faults; none repairs everything")
     fault.add_argument("faults", nargs="*", metavar=FAULT, help=kinds)
     fault.add_argument("--job-seconds", type=seconds, metavar="S", help="default: as given to `up`")
-    command("torch", _torch, "put the image with PyTorch on the hosts of a running cluster")
     run = command("exec", _exec, "run the command after -- in the host tier's network, or on one host")
     run.add_argument("--host", metavar="NAME")
     run.add_argument("--user", metavar="NAME", help="with --host; default: root")
@@ -212,12 +211,6 @@ def _trainer(args: argparse.Namespace) -> None:
         raise LabError(f"no lab is running in {args.directory}")
     with _locked(args.directory):
         trainer.install(args.directory, args.version)
-
-
-def _torch(args: argparse.Namespace) -> None:
-    if _tier(args.directory) != "hosts":
-        raise LabError(f"no lab of hosts is running in {args.directory}")
-    _hosts().load_torch(args.directory)
 
 
 def _throttle(args: argparse.Namespace) -> None:

@@ -126,8 +126,9 @@ def _client(directory: Path) -> dict[str, object]:
 
 def _controller_manager(directory: Path, real_nodes: bool) -> dict[str, object]:
     keys = directory / "pki"
-    # Simulated nodes send no heartbeats and mount nothing; the attach controller would poll them all day.
-    unwanted = "" if real_nodes else ",-nodelifecycle,-attachdetach,-ttl"
+    # Simulated nodes send no heartbeats and mount nothing, and no packet goes to their pods' addresses.
+    simulated = ",-nodelifecycle,-attachdetach,-ttl,-endpoint,-endpointslice,-endpointslicemirroring"
+    unwanted = "" if real_nodes else simulated
     return _client(directory) | {
         "controllers": f"*,bootstrapsigner,tokencleaner{unwanted}",
         "service-account-private-key-file": keys / "sa.key",

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
 AUTHORITY = x509.Name.from_rfc4514_string("CN=lab-ca")
@@ -18,8 +18,9 @@ def write_private(path: Path, data: bytes) -> None:
     path.write_bytes(data)
 
 
-def _key(path: Path) -> ec.EllipticCurvePrivateKey:
-    key = ec.generate_private_key(ec.SECP256R1())
+def _key(path: Path) -> ec.EllipticCurvePrivateKey | rsa.RSAPrivateKey:
+    """The API server checks a client's certificate at every request, and RSA's signatures are the quicker to check."""
+    key = rsa.generate_private_key(65537, 2048) if path.stem == "ca" else ec.generate_private_key(ec.SECP256R1())
     form = serialization.PrivateFormat.TraditionalOpenSSL
     write_private(path, key.private_bytes(serialization.Encoding.PEM, form, serialization.NoEncryption()))
     return key

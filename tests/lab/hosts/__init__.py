@@ -19,15 +19,14 @@ from lab.hosts import (
     images,
     kubernetes_hosts,
     network,
+    pytorch,
     requirements,
     slurm_hosts,
-    torch_image,
     trees,
     volumes,
 )
-from lab.hosts.images import NCCL_IMAGE, OFFLINE_IMAGE, SSHD_IMAGE
+from lab.hosts.images import NCCL_IMAGE, OFFLINE_IMAGE, SSHD_IMAGE, TORCH_IMAGE
 from lab.hosts.layout import MOST_HOSTS, Host, Layout
-from lab.hosts.torch_image import TORCH_IMAGE
 
 __all__ = [
     "NCCL_IMAGE",
@@ -36,7 +35,7 @@ __all__ = [
     "TORCH_IMAGE",
     "command",
     "down",
-    "load_torch",
+    "favour",
     "pids",
     "starve",
     "throttle",
@@ -59,7 +58,7 @@ def _parts() -> kubernetes_hosts.Parts:
     with ThreadPoolExecutor(1) as pool:
         fetching = pool.submit(fetch)
         built = trees.ensure()
-        parts = kubernetes_hosts.Parts(built, images.ensure(built), PROGRAMS)
+        parts = kubernetes_hosts.Parts(built, images.ensure(built), PROGRAMS, pytorch.ensure())
         fetching.result()
     return parts
 
@@ -149,12 +148,10 @@ def command(directory: Path, host: str | None, argv: list[str], user: str = "roo
     return lab.host(host).over_ssh(shlex.join(argv), user)
 
 
-def load_torch(directory: Path) -> None:
-    """Put TORCH_IMAGE on the hosts, which start without it."""
-    lab = _running(directory)
-    if lab.inventory.exists():
-        raise LabError("Slurm's hosts hold no images, and have PyTorch already")
-    torch_image.load(lab)
+def favour(directory: Path) -> None:
+    """Let the hosts go before this machine's other work, so that it hardly changes their speed."""
+    for host in _running(directory).hosts():
+        cgroups.weigh_cpu(host.netns, 16)
 
 
 def pids(directory: Path, host: str) -> set[int]:

@@ -1,9 +1,9 @@
 """Builds the host tier's file systems and images ahead of their first use."""
 
-from lab.hosts import apptainer, images, torch_image, trees
+from lab.hosts import apptainer, images, pytorch, trees
 
 if __name__ == "__main__":
     built = trees.ensure()
     images.ensure(built)
-    torch_image.ensure(built)
+    pytorch.ensure()
     apptainer.ensure(built)

@@ -65,6 +65,14 @@ def limit_cpu(name: str, share: float | None) -> None:
     raise LabError(f"the cgroup {name} has no CPU controller")
 
 
+def weigh_cpu(name: str, factor: int) -> None:
+    """When the cores are contended, the cgroup gets that many times the usual share."""
+    for group in (group for group in find(name) if group.name == name):
+        for setting, usual in (("cpu.weight", 100), ("cpu.shares", 1024)):
+            if (group / setting).exists():
+                (group / setting).write_text(str(factor * usual))
+
+
 def processes(name: str) -> set[int]:
     """Those in the cgroups of that name, or below them."""
     found: set[int] = set()

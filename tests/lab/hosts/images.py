@@ -15,6 +15,8 @@ from lab.hosts.shell import run
 NCCL_IMAGE = "lab.invalid/nccl-tests:1"
 OFFLINE_IMAGE = "lab.invalid/nccl-tests:offline"
 SSHD_IMAGE = "lab.invalid/nccl-tests:sshd"
+TORCH_IMAGE = "lab.invalid/torch:1"
+TORCH_PREFIX = "opt/conda"  # also named in gpu_plugin.py, which mounts it
 SANDBOX_IMAGE = "lab.invalid/pause:1"  # also named in files/host/etc/containerd/config.toml
 
 # Each image's layers, lowest first, and its default command.
@@ -23,6 +25,7 @@ IMAGES = {
     NCCL_IMAGE: (["base", "mpi", "tests", "repository"], ["bash"]),
     OFFLINE_IMAGE: (["base", "mpi", "tests", "air-gap"], ["bash"]),
     SSHD_IMAGE: (["base", "mpi", "tests", "repository", "sshd"], ["bash"]),
+    TORCH_IMAGE: (["base"], ["bash"]),
 }
 PATH = "/usr/local/mpi/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 FILES = Path(__file__).parent / "files/image"
@@ -75,14 +78,15 @@ def _pack(tree: Path, target: Path) -> str:
         return "sha256:" + hashlib.file_digest(packed, "sha256").hexdigest()
 
 
-def archive(out: Path, layers: list[Path], images: dict[str, tuple[list[str], list[str]]], first: str = "") -> None:
-    """Write out/images.tar. `first` goes before the images' PATH."""
+def _archive(out: Path, layers: list[Path]) -> None:
+    """Write out/images.tar."""
     parts = out / "parts"
     parts.mkdir()
     digests = {layer.name: _pack(layer, parts / f"{layer.name}.tar") for layer in layers}
 
     architecture, manifest = run("dpkg", "--print-architecture").strip(), []
-    for number, (image, (names, command)) in enumerate(images.items()):
+    for number, (image, (names, command)) in enumerate(IMAGES.items()):
+        first = f"/{TORCH_PREFIX}/bin:" if image == TORCH_IMAGE else ""
         config = {
             "architecture": architecture,
             "os": "linux",
@@ -101,7 +105,7 @@ def _build(out: Path, trees: Path) -> None:
     write_tests(made / "tests")
     _repository(made / "repository", trees / "debs/sshd")
     write(made / "air-gap/etc/apt/sources.list", "deb http://mirror.lab.invalid/debian stable main\n")
-    archive(out, [trees / "base", trees / "mpi", trees / "sshd", *made.iterdir()], IMAGES)
+    _archive(out, [trees / "base", trees / "mpi", trees / "sshd", *made.iterdir()])
     shutil.rmtree(made)
 
 

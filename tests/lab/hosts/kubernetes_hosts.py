@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lab import LabError
 from lab.hosts import machines
-from lab.hosts.images import write
+from lab.hosts.images import TORCH_PREFIX, write
 from lab.hosts.layout import Host, Layout
 from lab.hosts.shell import run
 
@@ -23,6 +23,7 @@ class Parts:
     trees: Path
     images: Path
     programs: Path
+    torch: Path
 
 
 def _configure(host: Host, gpus: int) -> None:
@@ -53,6 +54,7 @@ def boot(lab: Layout, hosts: list[Host], parts: Parts, gpus: int) -> None:
     """Start the hosts in their network namespaces, without waiting for them."""
     machines.set_up_ssh(lab, hosts)
     shares = {"opt/kubernetes": parts.programs, "opt/cni/bin": parts.programs / "lib/cni", "opt/images": parts.images}
+    shares[TORCH_PREFIX] = parts.torch
     for host in hosts:
         _configure(host, gpus)
         machines.boot(host, parts.trees, ["host", "base"], shares, known_hosts=[host])

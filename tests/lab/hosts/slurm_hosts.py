@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from lab.hosts import apptainer, fio, images, machines, network, slurm, torch_image, trees, users, volumes
+from lab.hosts import apptainer, fio, images, machines, network, pytorch, slurm, trees, users, volumes
 from lab.hosts.layout import LOGIN_INDEX, Host, Layout
 from lab.hosts.shell import run
 
@@ -19,7 +19,7 @@ def _add_gpus_and_programs(host: Host, gpus: int) -> None:
     images.write(upper / "usr/bin/nvidia-smi", NVIDIA_SMI.read_text(), 0o755)
     images.write(upper / "etc/localtime", "")  # Apptainer insists on this file, and an empty one means UTC.
     images.write_tests(upper)
-    programs = {"python": torch_image.PREFIX, "torchrun": torch_image.PREFIX, "apptainer": apptainer.PREFIX}
+    programs = {"python": pytorch.PREFIX, "torchrun": pytorch.PREFIX, "apptainer": apptainer.PREFIX}
     programs["fio"] = fio.PREFIX
     for program, prefix in programs.items():
         (upper / "usr/local/bin" / program).symlink_to(f"/{prefix}/bin/{program}")
@@ -28,7 +28,7 @@ def _add_gpus_and_programs(host: Host, gpus: int) -> None:
 def start(lab: Layout, count: int, gpus: int) -> None:
     """Return once every user can log in and Slurm's nodes are idle."""
     built = trees.ensure()
-    shares = {torch_image.PREFIX: torch_image.ensure(built) / "torch" / torch_image.PREFIX, **apptainer.ensure(built)}
+    shares = {pytorch.PREFIX: pytorch.ensure(), **apptainer.ensure(built)}
     shares[fio.PREFIX] = fio.ensure()
     login, nodes = Host(lab, LOGIN_INDEX), [Host(lab, index) for index in range(count)]
     hosts = [login, *nodes]

@@ -8,6 +8,7 @@ import os
 import re
 import socket
 import sys
+import time
 from array import array
 from collections.abc import Iterator
 from pathlib import Path
@@ -132,7 +133,10 @@ class AllReduce(Collective):
         return self.repeat([column[RANK] for column in columns]), self.repeat([combine(column) for column in columns])
 
     def call(self, sent: object, received: object) -> None:
-        WORLD.Allreduce(sent, received, OPERATIONS[self.operation][0])
+        # A blocking call would spin while it waits for a slow link.
+        request = WORLD.Iallreduce(sent, received, OPERATIONS[self.operation][0])
+        while not request.Test():
+            time.sleep(0.0005)
 
 
 class AllGather(Collective):
@@ -204,7 +208,8 @@ def sweep(
         collective = kind(nbytes, datatype, operation)
         for _ in range(options.warmup_iters):
             collective.run(in_place=False)
-    for _ in range(options.run_cycles) if options.run_cycles else itertools.count():
+    for cycle in range(options.run_cycles) if options.run_cycles else itertools.count():
+        time.sleep(1 if cycle else 0)  # A real test keeps GPUs busy, and not the cores that all the hosts share.
         for nbytes in sizes(options, options.stepfactor):
             collective = kind(nbytes, datatype, operation)
             row = f"{collective.nbytes:12}  {collective.count:12}  {datatype:>8}  {operation:>6}  {-1:6}"

@@ -1,4 +1,4 @@
-#!/usr/bin/python3
+#!/usr/bin/python3 -IS
 """A stand-in for nvidia-smi, which shows an idle, healthy A100 for each /dev/nvidiaN."""
 
 import argparse

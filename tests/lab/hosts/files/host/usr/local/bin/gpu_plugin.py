@@ -13,6 +13,7 @@ import grpc
 
 KUBELET = Path("/var/lib/kubelet/device-plugins/kubelet.sock")
 SOCKET = KUBELET.with_name("gpu.sock")
+TORCH = b"/opt/conda"
 
 
 def field(number: int, value: bytes) -> bytes:
@@ -40,9 +41,10 @@ def list_and_watch(_request: bytes, context: grpc.ServicerContext) -> Iterator[b
 
 
 def allocate(request: bytes, _context: grpc.ServicerContext) -> bytes:
-    """Tell each container which devices it was given, as NVIDIA's plugin does."""
+    """Tell each container which devices it was given, as NVIDIA's plugin does, and mount PyTorch."""
     variables = (field(1, b"NVIDIA_VISIBLE_DEVICES") + field(2, b",".join(values(ids))) for ids in values(request))
-    return b"".join(field(1, field(1, variable)) for variable in variables)
+    mount = field(2, field(1, TORCH) + field(2, TORCH))
+    return b"".join(field(1, field(1, variable) + mount) for variable in variables)
 
 
 def main() -> None:
