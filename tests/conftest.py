@@ -1,9 +1,9 @@
 import os
-import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from lab import tools
 
 pytest.register_assert_rewrite("support")
 
@@ -15,7 +15,7 @@ settings.load_profile("seeded")
 
 def pytest_configure():
     """All that the tests start collects garbage less often and keeps its bytecode, which trades space for time."""
-    bytecode = Path(sys.prefix, "lab/bytecode")
+    bytecode = tools.CACHE / "bytecode"
     bytecode.mkdir(parents=True, exist_ok=True)
     os.environ["READINESS_BYTECODE"] = str(bytecode)
     startup = str(Path(__file__).parent / "support/startup")

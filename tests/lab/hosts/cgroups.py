@@ -51,10 +51,15 @@ def find(prefix: str) -> list[Path]:
     return [group for group in walked if any(part.startswith(prefix) for part in group.parts)]
 
 
+def _named(name: str) -> list[Path]:
+    """The cgroup of that name in each hierarchy."""
+    return [group for group in find(name) if group.name == name]
+
+
 def limit_cpu(name: str, share: float | None) -> None:
     """The period is short, so that no burst of work fits within one."""
     quota = round(share * _PERIOD) if share else None
-    for group in (group for group in find(name) if group.name == name):
+    for group in _named(name):
         if (group / "cpu.max").exists():
             (group / "cpu.max").write_text(f"{quota or 'max'} {_PERIOD}")
             return
@@ -67,7 +72,7 @@ def limit_cpu(name: str, share: float | None) -> None:
 
 def weigh_cpu(name: str, factor: int) -> None:
     """When the cores are contended, the cgroup gets that many times the usual share."""
-    for group in (group for group in find(name) if group.name == name):
+    for group in _named(name):
         for setting, usual in (("cpu.weight", 100), ("cpu.shares", 1024)):
             if (group / setting).exists():
                 (group / setting).write_text(str(factor * usual))
